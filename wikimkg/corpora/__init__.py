@@ -1,0 +1,1 @@
+"""Dialogue corpora, each read into the same two tables."""

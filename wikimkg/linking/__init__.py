@@ -1,0 +1,1 @@
+"""Link a catalogue's titles to Wikidata items."""

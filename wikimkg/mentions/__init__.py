@@ -1,0 +1,1 @@
+"""Find the films, people and genres that a text names."""

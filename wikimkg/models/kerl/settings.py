@@ -1,0 +1,31 @@
+"""KERL's hyperparameters. The defaults are the paper's, and its authors' where the paper is silent."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class KerlSettings:
+    history_encoder: str = "facebook/bart-base"
+    tuned_layers: int = 2
+    context_tokens: int = 512
+    context_entities: int = 64
+
+    text_width: int = 256
+    graph_widths: tuple[int, ...] = (128, 128)
+    bases: int = 8
+    attention_heads: int = 4
+    attention_width: int = 200
+    dropout: float = 0.1
+
+    # The share of descriptions that each step pools anew, beside those of the batch. 1 is exact.
+    refresh_share: float = 1.0
+
+    triples_per_step: int = 512
+    negatives: int = 128
+    margin: float = 10.0
+    temperature: float = 0.07
+    contrastive_weight: float = 0.5
+
+    @property
+    def entity_width(self) -> int:
+        return self.text_width + sum(self.graph_widths)

@@ -1,0 +1,1 @@
+"""The demo's sample: real films, and synthetic dialogues about them."""

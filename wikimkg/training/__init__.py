@@ -1,0 +1,1 @@
+"""Train a recommender on a graph, and keep it in a run folder."""

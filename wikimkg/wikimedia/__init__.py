@@ -1,0 +1,1 @@
+"""Clients of Wikidata and Wikipedia, and of anything that speaks their protocols."""
