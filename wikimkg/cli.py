@@ -1,6 +1,7 @@
 """The `wikimkg` command. Imports are lazy, so that `--help` loads neither torch nor Prefect."""
 
 import json as json_module
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,13 +9,13 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from wikimkg import __version__
-lazy from wikimkg.building import launch
 from wikimkg.building.settings import BuildSettings
-lazy from wikimkg.demo import run_demo
 from wikimkg.errors import WikimkgError
-lazy from wikimkg.evaluation.report import evaluate_run, format_report
 from wikimkg.progress import show_log
 from wikimkg.training.settings import MINILM, Precision, TrainSettings
+lazy from wikimkg.building import launch
+lazy from wikimkg.demo import run_demo
+lazy from wikimkg.evaluation.report import evaluate_run, format_report
 lazy from wikimkg.training.trainer import train_model
 
 app = App(
@@ -86,6 +87,8 @@ def evaluate(
 
 
 def main() -> None:
+    # Large pages for large tensors: without them, page faults take a quarter of a training step on Linux.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     show_log()
     try:
         app()

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from safetensors.torch import save_file
+from torch import Tensor
 
 from wikimkg.errors import WikimkgError
 
@@ -21,6 +23,16 @@ def sha256(path: Path) -> str:
 
 def write_json(path: Path, value: object) -> None:
     path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def save_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+    """Replace `path` in one step. safetensors alone would leave a file that only its owner can read."""
+    draft = path.with_name(f".{path.name}.draft")
+    draft.touch()
+    mode = draft.stat().st_mode
+    save_file(tensors, draft, metadata)
+    draft.chmod(mode)
+    draft.replace(path)
 
 
 def read_record(path: Path, kind: str, newest_version: int) -> dict[str, Any]:

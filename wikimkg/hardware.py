@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-
 import torch
 
 from wikimkg.errors import WikimkgError

@@ -24,6 +24,8 @@ def load_encoder(name: str | Path, option: str) -> tuple[PreTrainedTokenizerBase
             "a local folder or another model, such as sentence-transformers/all-MiniLM-L6-v2."
         )
 
+    if (Path(name).is_absolute() or str(name).startswith(".")) and not Path(name).is_dir():
+        raise refusal("there is no such folder")
     try:
         model, report = AutoModel.from_pretrained(
             name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False

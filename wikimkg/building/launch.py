@@ -21,10 +21,10 @@ lazy from prefect.runner import Runner
 lazy from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 lazy from prefect.types.entrypoint import EntrypointType
 
-lazy from wikimkg.building.flow import build_wikimkg
 from wikimkg.building.settings import BuildSettings
 from wikimkg.errors import WikimkgError
 from wikimkg.wikimedia.hosts import public_address
+lazy from wikimkg.building.flow import build_wikimkg
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from safetensors.torch import save_file
 from torch import Tensor
 
 from wikimkg import __version__
-from wikimkg.folders import check_replaceable, replacing, sha256, write_json
+from wikimkg.folders import check_replaceable, replacing, save_tensors, sha256, write_json
 from wikimkg.graph.schema import FORMAT_VERSION, MANIFEST, STATES, TABLES
 
 
@@ -29,7 +28,7 @@ def write_graph(folder: Path, tables: Mapping[str, pd.DataFrame], states: Tensor
             # pandas' own metadata holds its version, which would change the checksum of an equal table.
             pq.write_table(table.replace_schema_metadata(), path, compression="zstd")
             files[path.name] = {"rows": len(table), "sha256": sha256(path)}
-        save_file({"states": states}, draft / STATES)
+        save_tensors(draft / STATES, {"states": states})
         files[STATES] = {"rows": len(states), "sha256": sha256(draft / STATES)}
         header = {"format": "wikimkg-graph", "format_version": FORMAT_VERSION, "wikimkg": __version__}
         write_json(draft / MANIFEST, {**header, **about, "files": files})

@@ -8,6 +8,8 @@ from wikimkg.mentions.names import FILM_WORDS, Words, commonness
 # On the Zipf scale of `commonness`.
 RARE = 3.7
 UNCOMMON = 4.4
+EVERYDAY = 5.0
+COMMON = 5.3
 FUNCTION_WORD = 5.8
 # A phrase whose words' rarities (9 minus commonness) add up to this is seldom said by chance.
 DISTINCT_PHRASE = 12
@@ -70,7 +72,11 @@ class Phrase:
         touching = [token for token in following if token.start() == self.end + 1 and self.text[self.end] == " "]
         if self.first and self.tokens[self.first - 1].end() == self.start - 1 and self.text[self.start - 1] == " ":
             touching.append(self.tokens[self.first - 1])
-        return any(token[0].istitle() and commonness(token[0]) < FUNCTION_WORD - 0.5 for token in touching)
+        return any(token[0].istitle() and commonness(token[0]) < COMMON for token in touching)
+
+    def is_watched(self) -> bool:
+        """Said in a way that fits a film and not a person."""
+        return self.is_quoted() or self.word_before() in _STRONG_CUES
 
     def word_before(self) -> str:
         """The previous word, skipping "the", unless punctuation comes between."""
@@ -95,14 +101,14 @@ def is_film(phrase: Phrase) -> bool:
             ) and not phrase.has_capitalised_neighbour()
         return (scores[0] < RARE and before in _CUES) or (scores[0] < UNCOMMON and before in _STRONG_CUES)
     if phrase.is_capitalised():
-        return min(scores) < FUNCTION_WORD - 0.5 or before in _CUES
+        return min(scores) < COMMON or before in _CUES
     rarity = sum(9 - score for score in scores if score < FUNCTION_WORD)
     return min(scores) < RARE or rarity >= DISTINCT_PHRASE or (rarity >= LIKELY_PHRASE and before in _CUES)
 
 
 def is_person(phrase: Phrase) -> bool:
     """A full name counts in any case, unless it also reads as plain words."""
-    return min(map(commonness, phrase.words)) < 5 or phrase.is_capitalised()
+    return min(map(commonness, phrase.words)) < EVERYDAY or phrase.is_capitalised()
 
 
 def is_surname(phrase: Phrase) -> bool:

@@ -55,15 +55,16 @@ class MentionFinder:
                 return min(dated, key=lambda name: name.year != year)
             if "(" in phrase.text[phrase.end : phrase.end + 3]:  # a namesake that the catalogue lacks
                 del first_of["film"]
-        # "Scary Movie" is a title, and "a scary movie" is not.
         is_title = "film" in first_of and evidence.is_film(phrase)
-        if "genre" in first_of and not (is_title and (phrase.is_quoted() or phrase.is_capitalised())):
+        # "Scary Movie" is a title, but "a scary movie" and "Romance" are genres.
+        looks_like_title = phrase.is_quoted() or (len(phrase.words) > 1 and phrase.is_capitalised())
+        if "genre" in first_of and not (is_title and looks_like_title):
             return first_of["genre"]
         if "person" in first_of and evidence.is_person(phrase):
             return first_of["person"]
-        if is_title:
-            return first_of["film"]
-        return first_of["surname"] if "surname" in first_of and evidence.is_surname(phrase) else None
+        if "surname" in first_of and evidence.is_surname(phrase) and not (is_title and phrase.is_watched()):
+            return first_of["surname"]
+        return first_of["film"] if is_title else None
 
 
 def _without_possessive(phrase_words: Words) -> Words:

@@ -1,17 +1,19 @@
 """The run folder: everything that a trained model needs, so that it works wherever it is moved."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Self
 
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from wikimkg import __version__
 from wikimkg.errors import WikimkgError
-from wikimkg.folders import check_replaceable, read_record, replacing, write_json
+from wikimkg.folders import check_replaceable, read_record, replacing, save_tensors, write_json
 from wikimkg.graph.reader import Graph
 from wikimkg.models.kerl.model import Kerl
 from wikimkg.models.kerl.recommender import KerlRecommender
@@ -30,10 +32,19 @@ def new_run_folder(name: str) -> Path:
     return next(folder for number in count(1) if not (folder := Path("models", f"{name}-{number}")).exists())
 
 
-def check_run_destination(folder: Path, overwrite: bool) -> None:
+@contextmanager
+def reserved(folder: Path, overwrite: bool) -> Iterator[None]:
+    """Keep `folder` for one training, if it holds nothing that would be lost."""
     check_replaceable(folder, RECORD, "run", FORMAT_VERSION)
-    if (folder / WEIGHTS).exists() and not overwrite:
-        raise WikimkgError(f"{folder} holds a trained run. Give --out another folder, or add --overwrite.")
+    real = folder.resolve()
+    try:
+        held = FileLock(real.with_name(f".{real.name}.training"), blocking=False).acquire()
+    except Timeout:
+        raise WikimkgError(f"Another training is writing to {folder}. Give --out another folder.") from None
+    with held:
+        if (folder / WEIGHTS).exists() and not overwrite:
+            raise WikimkgError(f"{folder} holds a trained run. Give --out another folder, or add --overwrite.")
+        yield
 
 
 class Run:
@@ -49,26 +60,24 @@ class Run:
     @classmethod
     def create(cls, folder: Path, graph: Graph, model: Kerl, about: Mapping[str, object]) -> Self:
         """Write all but the weights."""
+        history = model.recommender.history
         with replacing(folder, discard=[WEIGHTS, LOG]) as draft:
             graph.copy_tables(draft / GRAPH)
-            model.recommender.history.tokenizer.save_pretrained(draft / HISTORY_ENCODER)
-            model.recommender.history.encoder.config.save_pretrained(draft / HISTORY_ENCODER)
+            history.tokenizer.save_pretrained(draft / HISTORY_ENCODER)
+            history.encoder.config.save_pretrained(draft / HISTORY_ENCODER)
             header = {"format": "wikimkg-run", "format_version": FORMAT_VERSION, "wikimkg": __version__}
-            write_json(draft / RECORD, {**header, **about, "graph_checksum": graph.checksum})
+            checks = {"graph_checksum": graph.checksum, "vocabulary": len(history.tokenizer)}
+            write_json(draft / RECORD, {**header, **about, **checks})
         return cls(folder)
 
     def save_weights(self, model: Kerl, epoch: int) -> None:
-        draft = self.folder / f".{WEIGHTS}.draft"
         weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-        save_file(weights, draft, metadata={"epoch": str(epoch)})
-        draft.replace(self.folder / WEIGHTS)
+        save_tensors(self.folder / WEIGHTS, weights, {"epoch": str(epoch)})
 
     def load_recommender(self) -> KerlRecommender:
         path = self.folder / WEIGHTS
         if not path.exists():
-            raise WikimkgError(
-                f"{self.folder} has no {WEIGHTS}: no epoch has finished. Let training run, or start it again."
-            )
+            raise WikimkgError(f"{self.folder} has no {WEIGHTS}: no epoch has finished. Let it train, or train again.")
         try:
             weights = load_file(path)
             tokenizer = AutoTokenizer.from_pretrained(self.folder / HISTORY_ENCODER, trust_remote_code=False)
@@ -76,6 +85,8 @@ class Run:
         except (SafetensorError, OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise WikimkgError(f"{self.folder} is damaged ({cause}). Restore it, or train again.") from None
+        if len(tokenizer) != self.record["vocabulary"]:  # with its files gone, a tokenizer loads empty
+            raise WikimkgError(f"{self.folder / HISTORY_ENCODER} is damaged. Restore it, or train again.")
         encoder = encoder_of(AutoModel.from_config(config, trust_remote_code=False))
         recommender = KerlRecommender(KerlSettings(**self.record["kerl"]), self.graph, tokenizer, encoder)
         prefix = "recommender."

@@ -26,8 +26,8 @@ class Schedule:
 PRESETS = {
     "kerl": (KerlSettings(), Schedule()),
     "kerl-small": (
-        KerlSettings(history_encoder=MINILM, context_tokens=128, refresh_share=0.05),
-        Schedule(epochs=6, pretrain_epochs=0.25, batch_size=64, learning_rate=1e-3, encoder_learning_rate=1e-4),
+        KerlSettings(history_encoder=MINILM, tuned_layers=1, context_tokens=64, refresh_share=0.05),
+        Schedule(epochs=6, pretrain_epochs=0.25, learning_rate=1e-3, encoder_learning_rate=1e-4),
     ),
 }
 

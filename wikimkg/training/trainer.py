@@ -19,7 +19,7 @@ from wikimkg.models.kerl.model import Kerl
 from wikimkg.pretrained import check_length, load_encoder
 from wikimkg.progress import track
 from wikimkg.training.log import TrainingLog
-from wikimkg.training.run import LOG, Run, check_run_destination, new_run_folder
+from wikimkg.training.run import LOG, Run, new_run_folder, reserved
 from wikimkg.training.settings import Schedule, TrainSettings
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,12 @@ def train_model(settings: TrainSettings) -> Path:
     settings.check()
     graph = Graph(settings.graph)
     folder = settings.out or new_run_folder(f"{graph.dataset}-{settings.model}")
-    check_run_destination(folder, settings.overwrite)
+    with reserved(folder, settings.overwrite):
+        _train(settings, graph, folder)
+    return folder
+
+
+def _train(settings: TrainSettings, graph: Graph, folder: Path) -> None:
     hardware = choose_hardware(settings.device, settings.precision)
     kerl, schedule = settings.resolve(graph.dataset)
     examples = {split: read_examples(graph, split) for split in ("train", "valid")}
@@ -57,7 +62,6 @@ def train_model(settings: TrainSettings) -> Path:
         trainer = Trainer(model, schedule, hardware, TrainingLog(file), random.Random(settings.seed))
         trainer.pretrain(examples["train"])
         trainer.fit(examples["train"], examples["valid"], run)
-    return folder
 
 
 class Trainer:

@@ -16,8 +16,9 @@ TOKENS_PER_CHUNK = 4096
 class DescriptionVectors(nn.Module):
     """Pools each distinct description once.
 
-    With a `refresh_share` under 1, a training step pools only the descriptions that it names and a rotating share of
-    the rest, and takes the others from a table. The feed-forward network still sees them all.
+    With a `refresh_share` under 1, a training step pools only that share, in rotation, and takes the rest from a
+    table. The feed-forward network still sees them all. The batch has no say in which are pooled: if its targets were
+    the fresh ones, the model would learn to recognise freshness.
     """
 
     states: Tensor
@@ -33,25 +34,22 @@ class DescriptionVectors(nn.Module):
             self.register_buffer(name, tensor, persistent=False)
         self.pooling = TextPooling(states.shape[1], settings.attention_heads, settings.attention_width)
         self.feed_forward = feed_forward(states.shape[1], settings.text_width)
-        self._period = math.ceil(1 / settings.refresh_share)
+        self._period = min(len(texts), math.ceil(1 / settings.refresh_share))
         self._step = 0
         self._table: Tensor | None = None
 
-    def forward(self, named_entities: Tensor | None = None) -> Tensor:
-        """The exact vectors, unless `named_entities` says which ones a training step rests on."""
+    def forward(self) -> Tensor:
         everything = torch.arange(len(self.starts), device=self.starts.device)
-        if named_entities is None or self._period == 1:
-            pooled = self._pool(everything, recompute=torch.is_grad_enabled())
-            self._table = pooled.detach()
-        else:
+        if self.training and self._period > 1:
             if self._table is None:
                 with torch.no_grad():
                     self._table = self._pool(everything)
             self._step += 1
-            in_turn = everything[self._step % self._period :: self._period]
-            fresh = torch.cat([self.text_of_entity[named_entities], in_turn]).unique()
+            fresh = everything[self._step % self._period :: self._period]
             pooled = self._table.index_copy(0, fresh, self._pool(fresh))
-            self._table = pooled.detach()
+        else:
+            pooled = self._pool(everything, recompute=torch.is_grad_enabled())
+        self._table = pooled.detach()
         vectors: Tensor = self.feed_forward(pooled)
         return vectors.index_select(0, self.text_of_entity)
 

@@ -41,14 +41,17 @@ class Kerl(nn.Module):
         self.relations = nn.Parameter(torch.randn(len(names), settings.entity_width) * 0.1)
         self.recommender = KerlRecommender(settings, graph, tokenizer, encoder)
 
-    def entity_vectors(self, named_entities: Tensor | None = None) -> Tensor:
-        vectors_ED: Tensor = self.rgcn(self.descriptions(named_entities))
-        return vectors_ED.float()
+    def entity_vectors(self, *groups: Tensor) -> list[Tensor]:
+        """The vectors of each group of entities, from one pass over the graph."""
+        vectors = self.rgcn(self.descriptions(), torch.cat([group.flatten() for group in groups]))
+        parts = vectors.split([group.numel() for group in groups])
+        return [part.view(*group.shape, vectors.shape[1]) for part, group in zip(parts, groups, strict=True)]
 
     @torch.no_grad()
     def store_entity_vectors(self) -> None:
-        """Give the recommender exact vectors, so that it works alone."""
-        self.recommender.entity_vectors.copy_(self.entity_vectors())
+        """Give the recommender exact vectors, so that it works alone. Call it in evaluation mode."""
+        stored = self.recommender.entity_vectors
+        stored.copy_(self.entity_vectors(torch.arange(len(stored), device=stored.device))[0])
 
     def pretraining_loss(self, batch: Sequence[Example]) -> Tensor:
         """TransE on triples drawn at random, plus the contrastive loss on those contexts that mention an entity."""
@@ -56,28 +59,27 @@ class Kerl(nn.Module):
         drawn = torch.randint(len(self.triples), (settings.triples_per_step,), device=device)
         head, relation, tail = self.triples[drawn].T
         others = torch.randint(len(self.recommender.entity_vectors), (settings.negatives,), device=device)
-        vectors_ED = self.entity_vectors(torch.cat([self._mentioned(batch), head, tail, others]))
-        heads, tails, false = vectors_ED.index_select(0, torch.cat([head, tail, others])).split(
-            [len(head), len(tail), len(others)]
-        )
+        mentioning = [example for example in batch if any(turn.entities for turn in example.context)]
+        contexts = [example.context for example in mentioning or batch]
+        entities_BL, mask_BL = self.recommender.mentions(contexts)
+
+        heads, tails, false, mentioned_BLD = self.entity_vectors(head, tail, others, entities_BL)
         with torch.autocast(device.type, enabled=False):
             loss = transe_loss(heads, self.relations.index_select(0, relation), tails, false, settings.margin)
-
-        if batch := [example for example in batch if any(turn.entities for turn in example.context)]:
-            views = self.recommender.user_views([example.context for example in batch], vectors_ED)
-            user_B = torch.tensor([example.dialogue for example in batch], device=device)
-            with torch.autocast(device.type, enabled=False):
-                loss = loss + settings.contrastive_weight * contrastive_loss(*views, user_B, settings.temperature)
-        return loss
+        if not mentioning:
+            return loss
+        views = self.recommender.user_views(contexts, mentioned_BLD, mask_BL)
+        user_B = torch.tensor([example.dialogue for example in mentioning], device=device)
+        with torch.autocast(device.type, enabled=False):
+            return loss + settings.contrastive_weight * contrastive_loss(*views, user_B, settings.temperature)
 
     def recommendation_loss(self, batch: Sequence[Example]) -> Tensor:
         """Equation 13, averaged over targets. A context is encoded once for all its targets."""
+        recommender = self.recommender
         pairs = [(row, target) for row, example in enumerate(batch) for target in example.targets]
         rows, targets = torch.tensor(pairs, device=self.triples.device).T
-        vectors_ED = self.entity_vectors(torch.cat([self._mentioned(batch), self.recommender.entity_of_item[targets]]))
-        scores_BI = self.recommender([example.context for example in batch], vectors_ED)
+        contexts = [example.context for example in batch]
+        entities_BL, mask_BL = recommender.mentions(contexts)
+        mentioned_BLD, items_ID = self.entity_vectors(entities_BL, recommender.entity_of_item)
+        scores_BI = recommender.score(*recommender.user_views(contexts, mentioned_BLD, mask_BL), items_ID)
         return functional.cross_entropy(scores_BI.index_select(0, rows), targets)
-
-    def _mentioned(self, batch: Sequence[Example]) -> Tensor:
-        entities_BL, mask_BL = self.recommender.mentions([example.context for example in batch])
-        return entities_BL[mask_BL]

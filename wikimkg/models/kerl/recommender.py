@@ -43,18 +43,20 @@ class KerlRecommender(nn.Module):
         entities = [[entity for turn in context for entity in turn.entities][::-1] for context in contexts]
         return pad([mentioned[: len(self.positions)] for mentioned in entities], self.positions.device)
 
-    def user_views(self, contexts: Sequence[Context], vectors_ED: Tensor) -> tuple[Tensor, Tensor]:
+    def user_views(self, contexts: Sequence[Context], mentioned_BLD: Tensor, mask_BL: Tensor) -> tuple[Tensor, Tensor]:
         """The user by their entities (equations 7 and 8) and by their words (equation 9)."""
-        entities_BL, mask_BL = self.mentions(contexts)
-        mentioned_BLD = nn.functional.embedding(entities_BL, vectors_ED) + self.positions[: entities_BL.shape[1]]
-        return self.entity_attention(mentioned_BLD, mask_BL), self.history(contexts).float()
+        by_entities_BD = self.entity_attention(mentioned_BLD + self.positions[: mask_BL.shape[1]], mask_BL)
+        return by_entities_BD, self.history(contexts).float()
 
-    def forward(self, contexts: Sequence[Context], vectors_ED: Tensor | None = None) -> Tensor:
-        """The logits of equation 12, one for each row of the links table."""
-        vectors_ED = self.entity_vectors if vectors_ED is None else vectors_ED
-        by_entities_BD, by_words_BD = self.user_views(contexts, vectors_ED)
-        with torch.autocast(vectors_ED.device.type, enabled=False):  # bf16 scores would tie
+    def score(self, by_entities_BD: Tensor, by_words_BD: Tensor, items_ID: Tensor) -> Tensor:
+        """The gate of equation 11 and the logits of equation 12."""
+        with torch.autocast(items_ID.device.type, enabled=False):  # bf16 scores would tie
             gate_B1 = self.gate(torch.cat([by_entities_BD, by_words_BD], dim=-1)).sigmoid()
-            user_BD = self.dropout(gate_B1 * by_entities_BD + (1 - gate_B1) * by_words_BD)
-            scores_BI: Tensor = user_BD @ vectors_ED.index_select(0, self.entity_of_item).T
-            return scores_BI + self.log_share_of_item
+            user_BD: Tensor = self.dropout(gate_B1 * by_entities_BD + (1 - gate_B1) * by_words_BD)
+            return user_BD @ items_ID.T + self.log_share_of_item
+
+    def forward(self, contexts: Sequence[Context]) -> Tensor:
+        """A score for each row of the links table, from the stored entity vectors."""
+        entities_BL, mask_BL = self.mentions(contexts)
+        views = self.user_views(contexts, self.entity_vectors[entities_BL], mask_BL)
+        return self.score(*views, self.entity_vectors[self.entity_of_item])

@@ -59,7 +59,7 @@ class RgcnLayer(nn.Module):
             mode="sum",
             per_sample_weights=edges.edge_weights,
         )
-        return functional.relu(received_ED + self.self_loop(vectors_ED))
+        return (self.self_loop(vectors_ED) + received_ED.to(messages.dtype)).relu_()
 
 
 class Rgcn(nn.Module):
@@ -71,9 +71,9 @@ class Rgcn(nn.Module):
             for width, output_width in pairwise((settings.text_width, *settings.graph_widths))
         )
 
-    def forward(self, vectors_ED: Tensor) -> Tensor:
-        """The input and every layer's output, side by side."""
+    def forward(self, vectors_ED: Tensor, entities: Tensor) -> Tensor:
+        """For each of `entities`, the input and every layer's output, side by side."""
         outputs = [vectors_ED]
         for layer in self.layers:
             outputs.append(layer(outputs[-1], self.edges))
-        return torch.cat(outputs, dim=-1)
+        return torch.cat([output.index_select(0, entities).float() for output in outputs], dim=-1)

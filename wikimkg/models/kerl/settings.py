@@ -17,7 +17,7 @@ class KerlSettings:
     attention_width: int = 200
     dropout: float = 0.1
 
-    # The share of descriptions that each step pools anew, beside those of the batch. 1 is exact.
+    # The share of descriptions that each step pools anew. 1 is exact.
     refresh_share: float = 1.0
 
     triples_per_step: int = 512

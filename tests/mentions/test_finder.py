@@ -1,0 +1,87 @@
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wikimkg.mentions.finder import add_mentions, graph_finder
+from wikimkg.titles import split_title
+
+FILMS = [
+    *["It (2017)", "Up (2009)", "Dune (1984)", "Dune (2021)", "The Matrix (1999)", "Toy Story (1995)", "1917 (2019)"],
+    *["Toy Story 2 (1999)", "Scary Movie (2000)", "Get Out (2017)", "Amélie (2001)", "Romance (1986)"],
+    *["Good Time (2017)", "Hitchcock (2012)", "Paul (2011)"],
+]
+PEOPLE = ["Tom Hanks", "Samuel L. Jackson", "Quentin Tarantino", "Alfred Hitchcock", "Will Power"]
+GENRES = ["horror film", "romantic comedy", "comedy film", "science fiction film", "family film", "romance film"]
+
+LINKS = pd.DataFrame(
+    [(name, name, *split_title(name)) for name in FILMS], columns=["item_id", "entity_id", "title", "year"]
+)
+ENTITIES = pd.DataFrame(
+    [(name, name, "person") for name in PEOPLE] + [(name, name, "genre") for name in GENRES],
+    columns=["entity_id", "label", "kind"],
+)
+TRIPLES = pd.DataFrame({"tail": PEOPLE * 5 + GENRES})
+MARKED = pd.DataFrame({"split": ["train", "test", "test"], "item_ids": [["Dune (2021)"], *[["Dune (1984)"]] * 2]})
+FINDER = graph_finder(LINKS, ENTITIES, TRIPLES, MARKED)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("something scary, or a rom-com", ["horror film", "romantic comedy"]),
+        ("Romantic comedies and SCI-FI", ["romantic comedy", "science fiction film"]),
+        ("a family movie", ["family film"]),
+        ("I like Romance, mostly", ["romance film"]),
+        ("tom hanks in Toy Story 2, then a comedy", ["Tom Hanks", "Toy Story 2 (1999)", "comedy film"]),
+        ("Samuel Jackson is in Tarantino's best", ["Samuel L. Jackson", "Quentin Tarantino"]),
+        ("my favourite Hitchcock film", ["Alfred Hitchcock"]),
+        ("have you seen Hitchcock with Hopkins?", ["Hitchcock (2012)"]),
+        ("Have you seen It?", ["It (2017)"]),
+        ('my kids love "up"', ["Up (2009)"]),
+        ("it (2017) was good", ["It (2017)"]),
+        ("I thought Get Out was clever", ["Get Out (2017)"]),
+        ("i loved amelie and watched the matrix", ["Amélie (2001)", "The Matrix (1999)"]),
+        ("we saw 1917", ["1917 (2019)"]),
+        ("I laughed at Scary Movie", ["Scary Movie (2000)"]),
+        ("I want a scary movie", ["horror film"]),
+        ("Dune from 1984", ["Dune (1984)"]),
+        ("I watched Dune", ["Dune (2021)"]),  # the one that the training dialogues mark most
+    ],
+)
+def test_found(text, expected):
+    assert [entity_id for _, entity_id in FINDER.find(text)] == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It was great. Up to you!",
+        "I have seen it, and I will look it up",
+        "I LOVED IT",
+        "I Have Seen It Many Times",
+        "I never get out much, but have a good time",
+        "my family is well",
+        "he was born in 1917",
+        "it takes will power",
+        "I like Paul Bettany",
+        "I saw Dune (2000)",
+        "toy. Story",
+    ],
+)
+def test_ordinary_words_need_evidence(text):
+    assert list(FINDER.find(text)) == []
+
+
+@settings(derandomize=True, database=None)
+@given(st.lists(st.sampled_from([*FILMS, *PEOPLE, "scary", "seen", "It", "'s", '"', " ", ". ", "\n", "ß", "\u0301"])))
+def test_mentions_come_in_order(pieces):
+    starts = [start for start, _ in FINDER.find("".join(pieces))]
+    assert starts == sorted(set(starts))
+
+
+def test_marked_films_join_the_rest_in_order_and_are_not_read_again():
+    text = "Tom Hanks or Scary Movie (2000) or horror"
+    marked = {"item_ids": [["Scary Movie (2000)", "Up (2009)"]], "item_spans": [[(13, 31), ()]]}
+    utterances = add_mentions(pd.DataFrame({"split": "test", "text": [text], **marked}), LINKS, ENTITIES, TRIPLES)
+    assert utterances["entity_ids"][0] == ["Tom Hanks", "Scary Movie (2000)", "horror film", "Up (2009)"]
