@@ -14,7 +14,7 @@ def save(folder, train):
 
 
 def test_films_follow_the_order_of_the_text(tmp_path):
-    films = 'Heat (1995);The Irishman (2019);  Joker (2019)'
+    films = "Heat (1995);The Irishman (2019);  Joker (2019)"
     row = f'a\t1\tSEEKER\t1\t"QUOTATION_MARKjokerQUOTATION_MARK or\nirishman"\t{films}\n'
     corpus = read_inspired(save(tmp_path, row), 0)
     first = corpus.utterances.iloc[0]

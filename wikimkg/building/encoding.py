@@ -32,7 +32,7 @@ class DescriptionEncoder:
         lengths = np.array([len(ids) for ids in tokens])
         starts = lengths.cumsum() - lengths
 
-        states = torch.empty(lengths.sum(), self._width, dtype=torch.float16)
+        states = torch.empty(int(lengths.sum()), self._width, dtype=torch.float16)
         for chunk in track(chunks_by_length(lengths.tolist(), TOKENS_PER_CHUNK), "Encoding descriptions"):
             ids, mask = pad([tokens[text] for text in chunk], self.hardware.device, self._tokenizer.pad_token_id or 0)
             hidden = self._model(input_ids=ids, attention_mask=mask).last_hidden_state

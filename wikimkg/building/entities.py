@@ -63,7 +63,7 @@ def _kinds(links: pd.DataFrame, triples: pd.DataFrame, relations: Sequence[Relat
 def _description(item: wikidata.Item | None, lead: Lead | None, label: str) -> tuple[str, str, str | None, int | None]:
     if lead:
         return lead.text, "wikipedia", lead.url, lead.revision
-    url = item and f"https://www.wikidata.org/wiki/{item.qid}"
+    url = f"https://www.wikidata.org/wiki/{item.qid}" if item else None
     if item and item.description:
         return item.description, "wikidata", url, None
     return label, "label", url, None

@@ -56,7 +56,8 @@ def build_wikimkg(
     seed: int = BuildSettings.seed,
 ) -> dict[str, str]:
     """Link a dialogue corpus's films to Wikidata, and write a knowledge graph with Wikipedia's descriptions."""
-    settings = BuildSettings(**locals() | {"properties": properties or []})
+    properties = properties or []
+    settings = BuildSettings(**locals())
     settings.check()
     settings.check_contact()
     check_graph_destination(settings.graph_folder)

@@ -57,7 +57,8 @@ def build(settings: BuildSettings) -> dict[str, str]:
     log.info("Starting the flow build-wikimkg")
     _set_defaults(_FOR_BUILD)
     _configured_server()
-    return build_wikimkg(**asdict(settings))
+    summary: dict[str, str] = build_wikimkg(**asdict(settings))
+    return summary
 
 
 def deploy(settings: BuildSettings, port: int | None) -> None:

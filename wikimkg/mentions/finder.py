@@ -109,4 +109,4 @@ def add_mentions(
             if span or entity_of[item_id] not in in_text:
                 found.append((span[0] if span else len(text), entity_of[item_id]))
         mentions.append([entity_id for _, entity_id in sorted(found, key=lambda mention: mention[0])])
-    return utterances.assign(entity_ids=mentions)
+    return utterances.assign(entity_ids=pd.Series(mentions, utterances.index))

@@ -59,7 +59,7 @@ class Service:
             wait=self._wait,
         )
         try:
-            reply = attempts(self._paced_call, request)
+            reply: R = attempts(self._paced_call, request)
         except tenacity.RetryError as error:
             cause = error.last_attempt.exception()
             raise self.failure(f"failed {ATTEMPTS} times in a row, last with {cause}", "Try again later") from None

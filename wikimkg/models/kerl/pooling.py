@@ -21,7 +21,7 @@ class AdditiveAttention(nn.Module):
         with torch.autocast(states_BLD.device.type, enabled=False):
             scores_BL = self.query(projected_BLD.float().tanh()).squeeze(-1)
             weights_BL = scores_BL.masked_fill(~mask_BL, torch.finfo(scores_BL.dtype).min).softmax(-1) * mask_BL
-            return (weights_BL[..., None] * states_BLD).sum(1)
+            return torch.sum(weights_BL[..., None] * states_BLD, dim=1)
 
 
 class TextPooling(nn.Module):

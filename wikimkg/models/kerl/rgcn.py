@@ -59,7 +59,7 @@ class RgcnLayer(nn.Module):
             mode="sum",
             per_sample_weights=edges.edge_weights,
         )
-        return (self.self_loop(vectors_ED) + received_ED.to(messages.dtype)).relu_()
+        return torch.relu_(self.self_loop(vectors_ED) + received_ED.to(messages.dtype))
 
 
 class Rgcn(nn.Module):
