@@ -6,16 +6,20 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import App, Parameter, validators
 
 from wikimkg import __version__
 from wikimkg.building.settings import BuildSettings
 from wikimkg.errors import WikimkgError
+from wikimkg.linking.settings import LinkSettings
 from wikimkg.progress import show_log
 from wikimkg.training.settings import MINILM, Precision, TrainSettings
 lazy from wikimkg.building import launch
+lazy from wikimkg.building.summary import summarise_links
 lazy from wikimkg.demo import run_demo
 lazy from wikimkg.evaluation.report import evaluate_run, format_report
+lazy from wikimkg.linking import review as link_review
+lazy from wikimkg.linking.job import link_file
 lazy from wikimkg.training.trainer import train_model
 
 app = App(
@@ -25,6 +29,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
 )
 Flag = Annotated[bool, Parameter(negative=())]
+LinkOptions = Annotated[LinkSettings | None, Parameter(name="*")]
 BuildOptions = Annotated[BuildSettings | None, Parameter(name="*")]
 TrainOptions = Annotated[TrainSettings | None, Parameter(name="*")]
 
@@ -40,14 +45,42 @@ def demo(*, encoder: str = MINILM) -> None:
 
 
 @app.command(sort_key=2)
-def build(*, settings: BuildOptions = None) -> None:
-    """Build a graph from a dialogue corpus."""
-    settings = settings or BuildSettings()
-    for name, value in {"Graph": settings.graph_folder, **launch.build(settings)}.items():
-        print(f"{name:<14}{value}")
+def link(titles: Path, /, *, out: Path = Path("links.parquet"), settings: LinkOptions = None) -> None:
+    """Link a list of films to Wikidata.
+
+    Args:
+        titles: A CSV, TSV, JSON Lines, Parquet or plain-text list, with titles and perhaps ids, years and IMDb ids.
+        out: A .parquet or .csv file. What was fetched is kept beside it, in a .snapshot folder.
+    """
+    _print_summary({"Links": out, **summarise_links(link_file(titles, out, settings or LinkSettings()))})
 
 
 @app.command(sort_key=3)
+def build(*, settings: BuildOptions = None) -> None:
+    """Build a graph from a dialogue corpus, or from your own films."""
+    settings = settings or BuildSettings()
+    _print_summary({"Graph": settings.graph_folder, **launch.build(settings)})
+
+
+@app.command(sort_key=4)
+def review(
+    links: Path, /, *, top: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 20, out: Path | None = None
+) -> None:
+    """List the doubtful links, most mentioned first.
+
+    Args:
+        links: A graph, or a .parquet file from `wikimkg link`.
+        top: How many to show.
+        out: An overrides file to add them all to, for you to fill in. Builds find GRAPH/overrides.csv by themselves.
+    """
+    doubtful = link_review.doubtful_links(link_review.read_links(links))
+    print(link_review.format_review(doubtful, top))
+    if out:
+        added = link_review.add_to_sheet(doubtful, out)
+        print(f"\nAdded {added:,} rows to {out}. In its qid column, write a QID, or none to keep a film unlinked.")
+
+
+@app.command(sort_key=5)
 def deploy(*, settings: BuildOptions = None, port: int | None = None) -> None:
     """Serve the Prefect deployment build-wikimkg/default, with these options as its defaults.
 
@@ -57,13 +90,13 @@ def deploy(*, settings: BuildOptions = None, port: int | None = None) -> None:
     launch.deploy(settings or BuildSettings(), port)
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=6)
 def train(*, settings: TrainOptions = None) -> None:
     """Train a recommender on a graph."""
     print(f"Trained. To score it: wikimkg evaluate {train_model(settings or TrainSettings())}")
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=7)
 def evaluate(
     run: Path,
     /,
@@ -84,6 +117,11 @@ def evaluate(
     """
     report = evaluate_run(run, split, device, precision)
     print(json_module.dumps(report, indent=2) if json else format_report(report))
+
+
+def _print_summary(summary: dict[str, object]) -> None:
+    for name, value in summary.items():
+        print(f"{name:<14}{value}")
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """The Prefect flow. Each task wraps one plain stage."""
 
 import logging
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -15,17 +14,20 @@ from wikimkg.building.relations import choose_relations
 from wikimkg.building.settings import BuildSettings, Dataset
 from wikimkg.building.summary import summarise
 from wikimkg.corpora.corpus import Corpus
+from wikimkg.corpora.custom import read_custom
 from wikimkg.corpora.download import download_corpus
 from wikimkg.corpora.inspired import read_inspired
 from wikimkg.corpora.redial import read_redial
 from wikimkg.errors import WikimkgError
+from wikimkg.folders import claimed, replacing
 from wikimkg.graph.reader import Graph
 from wikimkg.graph.writer import check_graph_destination, write_graph
-from wikimkg.linking.linker import link_catalogue
-from wikimkg.mentions.finder import add_mentions
+from wikimkg.linking.job import link_with_overrides
+from wikimkg.linking.overrides import OVERRIDES
+from wikimkg.mentions.utterances import add_mentions, count_mentions
 from wikimkg.sample.dialogues import read_sample
-from wikimkg.wikimedia.sparql import EmbeddedStore, Endpoint
-from wikimkg.wikimedia.wikipedia import Wikipedia
+from wikimkg.wikimedia.snapshot import SNAPSHOT, Snapshot, now
+from wikimkg.wikimedia.source import open_snapshot, open_wikidata, open_wikipedia
 
 log = logging.getLogger(__name__)
 
@@ -44,26 +46,31 @@ LICENCES = {
 def build_wikimkg(
     dataset: Dataset = BuildSettings.dataset,
     data: Path | None = None,
+    dialogues: list[Path] | None = None,
     out: Path | None = None,
     encoder: str = BuildSettings.encoder,
     max_tokens: int = BuildSettings.max_tokens,
     properties: list[str] | None = None,
-    sparql_url: str = BuildSettings.sparql_url,
-    rdf: Path | None = None,
-    wikipedia_url: str = BuildSettings.wikipedia_url,
     leads: bool = BuildSettings.leads,
-    contact: str | None = None,
     seed: int = BuildSettings.seed,
+    overrides: Path | None = None,
+    fuzzy: bool = BuildSettings.fuzzy,
+    sparql_url: str = BuildSettings.sparql_url,
+    wikipedia_url: str = BuildSettings.wikipedia_url,
+    contact: str | None = None,
+    rdf: Path | None = None,
+    snapshot: Path | None = None,
+    refresh: bool = BuildSettings.refresh,
 ) -> dict[str, str]:
     """Link a dialogue corpus's films to Wikidata, and write a knowledge graph with Wikipedia's descriptions."""
-    properties = properties or []
+    dialogues, properties = dialogues or [], properties or []
     settings = BuildSettings(**locals())
     settings.check()
     settings.check_contact()
-    check_graph_destination(settings.graph_folder)
-    _build(settings)
-
-    summary = summarise(Graph(settings.graph_folder))
+    with claimed(settings.graph_folder):
+        check_graph_destination(settings.graph_folder)
+        _build(settings)
+        summary = summarise(Graph(settings.graph_folder))
     create_table_artifact(
         [{"Figure": name, "Value": value} for name, value in summary.items()],
         key="wikimkg-summary",
@@ -75,69 +82,72 @@ def build_wikimkg(
 def read_corpus(settings: BuildSettings) -> Corpus:
     if settings.dataset == "sample":
         return read_sample(settings.seed)
+    if settings.dataset == "custom":
+        if not settings.data:
+            raise WikimkgError("--dataset custom needs --data: your list of films, or the folder that holds it.")
+        return read_custom(settings.data, settings.dialogues, settings.seed)
     read = {"redial": read_redial, "inspired": read_inspired}[settings.dataset]
     return read(settings.data or download_corpus(settings.dataset), settings.seed)
 
 
 def _build(settings: BuildSettings) -> None:
-    started = _now()
-    relations = choose_relations(settings.properties)
+    folder, relations = settings.graph_folder, choose_relations(settings.properties)
 
     # Whatever can fail on bad input comes before the long work.
     log.info("Reading the %s corpus", settings.dataset)
     corpus = stage(read_corpus)(settings)
     log.info("Loading the encoder %s", settings.encoder)
     encoder = DescriptionEncoder(settings.encoder, settings.max_tokens)
-    sparql = EmbeddedStore(settings.rdf) if settings.rdf else Endpoint(settings.sparql_url, settings.operator)
-    wikipedia = Wikipedia(settings.wikipedia_url, settings.operator) if settings.leads else None
+    snapshot = open_snapshot(settings, folder, folder / SNAPSHOT)
+    sparql = open_wikidata(settings, snapshot)
+    wikipedia = open_wikipedia(settings, snapshot) if settings.leads else None
     if wikipedia:
         wikipedia.check()
 
-    log.info("Linking %s titles", f"{len(corpus.catalogue):,}")
-    links = stage(link_catalogue)(corpus.catalogue, sparql)
-    _check_any_found(links)
+    links = stage(link_with_overrides)(corpus.catalogue, settings, sparql, snapshot, folder / OVERRIDES)
+    _check_any_found(links, snapshot)
     log.info("Fetching the properties of %s films", f"{links['qid'].nunique():,}")
     triples = stage(fetch_triples)(links, relations, sparql)
     log.info("Fetching names and descriptions")
     entities = stage(describe_entities)(links, triples, relations, sparql, wikipedia)
-    fetched = {"from": started, "to": _now()}
     log.info("Finding mentions in %s utterances", f"{len(corpus.utterances):,}")
-    utterances = stage(add_mentions)(corpus.utterances, links, entities, triples)
-    log.info("Encoding %s descriptions (%s)", f"{len(entities):,}", encoder.hardware)
-    state_rows, states = stage(DescriptionEncoder.encode)(encoder, entities)
+    utterances = stage(add_mentions)(corpus.utterances, links, entities, triples, corpus.marks_films)
+    state_rows, states = stage(DescriptionEncoder.encode)(encoder, entities, folder)
 
-    log.info("Writing %s", settings.graph_folder)
+    log.info("Writing %s", folder)
     tables = {
-        "links": links,
+        "links": count_mentions(links, utterances),
         "entities": entities,
         "triples": triples,
         "utterances": utterances,
         "state_rows": state_rows,
     }
+    recorded = ("dataset", "encoder", "max_tokens", "leads", "fuzzy", "seed")
     about = {
-        "built": _now(),
+        "built": now(),
         "settings": {
-            **{name: getattr(settings, name) for name in ("dataset", "encoder", "max_tokens", "leads", "seed")},
+            **{name: getattr(settings, name) for name in recorded},
             "relations": {relation.name: relation.pid for relation in relations},
         },
         "sources": {
             "corpus": corpus.checksums,
+            "encoder": encoder.checksum,
             "wikidata": sparql.provenance(),
             "wikipedia": wikipedia and wikipedia.provenance(),
-            "fetched": fetched,
         },
         "licences": {"corpus": corpus.credit, **LICENCES},
     }
-    stage(write_graph)(settings.graph_folder, tables, states, about)
+    with replacing(folder) as draft:
+        stage(write_graph)(draft, tables, states, about)
+        snapshot.save(draft / SNAPSHOT)
+    snapshot.discard_journal()
 
 
-def _check_any_found(links: pd.DataFrame) -> None:
-    """An empty or unrelated store answers every query without an error. Its graph must not replace a good one."""
+def _check_any_found(links: pd.DataFrame, snapshot: Snapshot) -> None:
+    """An empty or unrelated store answers every query without an error. Its answers and its graph are not kept."""
     if (links["status"] == "not_found").all():
+        snapshot.discard_journal()
         raise WikimkgError(
-            f"None of the {len(links):,} titles was found. Check that --sparql-url or --rdf holds Wikidata's films."
+            f"None of the {len(links):,} titles was found. "
+            "Check them with `wikimkg link`, and that --sparql-url or --rdf holds Wikidata's films."
         )
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

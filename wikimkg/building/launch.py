@@ -1,6 +1,7 @@
 """The two ways to start the flow: at once, or as a served deployment."""
 
 import asyncio
+import json
 import logging
 import os
 import shlex
@@ -31,12 +32,7 @@ log = logging.getLogger(__name__)
 DEFAULT_PORT = 4200
 STARTUP_SECONDS = 120
 
-# Prefect reads these as it is imported, which is why its imports are lazy. The user's own values stand.
-_NO_ANALYTICS = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-}
+# Prefect reads its settings as it is imported, which is why its imports are lazy. The user's own values stand.
 _FOR_BUILD = {
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": str(STARTUP_SECONDS),
@@ -45,7 +41,7 @@ _FOR_BUILD = {
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
 }
 _FOR_DEPLOY = {
-    "PREFECT_LOGGING_EXTRA_LOGGERS": "wikimkg.building,wikimkg.corpora,wikimkg.wikimedia",
+    "PREFECT_LOGGING_EXTRA_LOGGERS": "wikimkg.building,wikimkg.corpora,wikimkg.folders,wikimkg.linking,wikimkg.wikimedia",
     "PREFECT_RUNNER_POLL_FREQUENCY": "2",
 }
 
@@ -78,7 +74,7 @@ def deploy(settings: BuildSettings, port: int | None) -> None:
 
 
 def _set_defaults(variables: dict[str, str]) -> None:
-    for name, value in (_NO_ANALYTICS | variables).items():
+    for name, value in variables.items():
         os.environ.setdefault(name, value)
 
 
@@ -96,9 +92,7 @@ def _configured_server() -> str | None:
 
 def _serve(settings: BuildSettings, api_url: str) -> None:
     runner = Runner(name="wikimkg", limit=1)  # one build at a time keeps to Wikimedia's pace
-    parameters = {
-        name: str(value.absolute()) if isinstance(value, Path) else value for name, value in asdict(settings).items()
-    }
+    parameters = json.loads(json.dumps(asdict(settings), default=lambda path: str(path.absolute())))
     runner.add_flow(build_wikimkg, name="default", parameters=parameters, entrypoint_type=EntrypointType.MODULE_PATH)
 
     prefect = Path(sys.executable).with_name("prefect")

@@ -1,9 +1,10 @@
 """A graph in a few figures, for the terminal and for Prefect's UI."""
 
-import networkx as nx
 import pandas as pd
+lazy import networkx as nx
 
 from wikimkg.graph.reader import Graph
+from wikimkg.linking.review import doubtful_links
 
 
 def summarise(graph: Graph) -> dict[str, str]:
@@ -13,13 +14,20 @@ def summarise(graph: Graph) -> dict[str, str]:
     largest = max(map(len, nx.connected_components(network)))
     dialogues = graph.utterances.drop_duplicates("conversation_id")
     return {
-        "Films": _counts(graph.links["status"]),
+        **summarise_links(graph.links),
         "Entities": _counts(graph.entities["kind"]),
         "Descriptions": _counts(graph.entities["description_source"]),
         "Triples": _counts(graph.triples["relation"]),
         "Connected": f"{largest / len(network):.1%} of entities are in the largest component",
         "Dialogues": _counts(dialogues["split"]),
         "Mentions": f"{graph.utterances['entity_ids'].map(len).sum():,} in {len(graph.utterances):,} utterances",
+    }
+
+
+def summarise_links(links: pd.DataFrame) -> dict[str, str]:
+    return {
+        "Films": _counts(links["status"]),
+        "Doubtful": f"{len(doubtful_links(links)):,} links, which `wikimkg review` lists",
     }
 
 

@@ -2,18 +2,19 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
 
 from wikimkg.errors import WikimkgError
-from wikimkg.titles import split_title
+from wikimkg.titles import Film, catalogue_of, split_title
 
 type Role = Literal["seeker", "recommender"]
 type Span = tuple[int, int] | tuple[()]
 
-VALIDATION_SHARE = 0.1
+HELD_OUT_SHARE = 0.1
+MAX_MESSAGE_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,34 +36,38 @@ class Dialogue:
 
 @dataclass(frozen=True)
 class Corpus:
-    catalogue: pd.DataFrame  # item_id, title, year
+    catalogue: pd.DataFrame  # the fields of `Film`
     utterances: pd.DataFrame  # all the graph's columns but entity_ids
     credit: str
     checksums: dict[str, str]  # of the files that were read
+    marks_films: bool  # if not, item_ids is empty until the films are found in the text
+
+
+def catalogue_of_names(names: Mapping[str, str]) -> pd.DataFrame:
+    """From each item_id's "Title (year)"."""
+    return catalogue_of(Film(item_id, *split_title(name)) for item_id, name in names.items())
 
 
 def assemble(
-    names: Mapping[str, str], dialogues: Sequence[Dialogue], seed: int, credit: str, checksums: dict[str, str]
+    catalogue: pd.DataFrame,
+    dialogues: Sequence[Dialogue],
+    seed: int,
+    credit: str,
+    checksums: dict[str, str],
+    marks_films: bool = True,
 ) -> Corpus:
-    """Make a corpus from each item_id's "Title (year)" and the dialogues."""
     _check_unique(dialogues)
-    catalogue = pd.DataFrame(
-        [(item_id, *split_title(name)) for item_id, name in sorted(names.items())],
-        columns=["item_id", "title", "year"],
-    ).astype({"year": "Int32"})
-
-    held_out = _validation_ids(dialogues, seed)
     rows = []
-    for dialogue in dialogues:
-        split = "valid" if dialogue.id in held_out else dialogue.split
+    for dialogue in hold_out(dialogues, "valid", seed):
         turn, speaker = -1, None
         for position, message in enumerate(dialogue.messages):
             turn += message.role != speaker
             speaker = message.role
             said = (message.role, message.text, message.time_offset, message.item_ids, message.item_spans)
-            rows.append((dialogue.id, split, position, turn, *said))
+            rows.append((dialogue.id, dialogue.split, position, turn, *said))
     columns = ["conversation_id", "split", "position", "turn", "role", "text", "time_offset", "item_ids", "item_spans"]
-    return Corpus(catalogue, pd.DataFrame(rows, columns=columns).astype({"time_offset": float}), credit, checksums)
+    utterances = pd.DataFrame(rows, columns=columns).astype({"time_offset": float})
+    return Corpus(catalogue.sort_values("item_id", ignore_index=True), utterances, credit, checksums, marks_films)
 
 
 def _check_unique(dialogues: Sequence[Dialogue]) -> None:
@@ -75,10 +80,11 @@ def _check_unique(dialogues: Sequence[Dialogue]) -> None:
             )
 
 
-def _validation_ids(dialogues: Sequence[Dialogue], seed: int) -> set[str]:
-    """A tenth of the training dialogues, unless the corpus has its own. A hash picks them, so order plays no part."""
-    if any(dialogue.split == "valid" for dialogue in dialogues):
-        return set()
+def hold_out(dialogues: Sequence[Dialogue], split: str, seed: int) -> Sequence[Dialogue]:
+    """Move a tenth of the training dialogues to `split`, unless it has some. A hash picks them, not their order."""
     training = [dialogue.id for dialogue in dialogues if dialogue.split == "train"]
+    if len(training) < 2 or any(dialogue.split == split for dialogue in dialogues):
+        return dialogues
     training.sort(key=lambda id_: hashlib.sha256(f"{seed}:{id_}".encode()).digest())
-    return set(training[: max(1, round(len(training) * VALIDATION_SHARE))]) if len(training) > 1 else set()
+    moved = set(training[: max(1, round(len(training) * HELD_OUT_SHARE))])
+    return [replace(dialogue, split=split) if dialogue.id in moved else dialogue for dialogue in dialogues]

@@ -1,20 +1,17 @@
-"""The files of a corpus, in a folder or a zip, as people really save them."""
+"""The files of a corpus, in a folder or a zip."""
 
-import csv
-import hashlib
-import io
 import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from pydantic import BaseModel, ValidationError
 
 from wikimkg.errors import WikimkgError
+from wikimkg.userfiles.columns import Columns
+from wikimkg.userfiles.delimited import read_records
+from wikimkg.userfiles.text import File, TextFile
 
-MAX_FILE_BYTES = 1 << 30
 MAX_FOLDER_DEPTH = 3
-MAX_LINES_ABOVE_HEADER = 50
 
 
 class CorpusFiles:
@@ -33,65 +30,35 @@ class CorpusFiles:
     def __contains__(self, name: str) -> bool:
         return name in self._files
 
-    def lines(self, name: str) -> Iterator[tuple[str, str]]:
-        """Each line that is not blank, after the place to name in an error."""
-        path, found = str(self._file(name)), False
-        for number, line in enumerate(io.StringIO(self._text(name), newline=None), 1):
-            if line.strip():
-                found = True
-                yield f"{path}, line {number}", line
-        if not found:
-            raise WikimkgError(f"{path} is empty. Restore it from the corpus.")
-
-    def rows(self, name: str, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-        """The trimmed cells of `columns` in each row that is not blank, after the place to name in an error."""
-        path = str(self._file(name))
-        lines = io.StringIO(self._text(name), newline=None).readlines()
-        header_line, delimiter, header = _find_header(path, lines, columns)
-        wanted = [header.index(column.casefold()) for column in columns]
-        reader = csv.reader(lines[header_line:], delimiter=delimiter, strict=True, skipinitialspace=True)
-        place, found = f"{path}, line {header_line + 1}", False
-        try:
-            for row in reader:
-                cells = [cell.strip() for cell in row]
-                if any(cells):
-                    if len(cells) <= max(wanted) or any(cells[len(header) :]):
-                        raise WikimkgError(
-                            f"{place}: {len(cells)} cells, but the header has {len(header)}. "
-                            f"Complete the row, or put double quotes around a cell that holds {delimiter!r}."
-                        )
-                    found = True
-                    yield place, [cells[index] for index in wanted]
-                place = f"{path}, line {header_line + reader.line_num + 1}"
-        except csv.Error as error:
-            raise WikimkgError(f"{place}: {error}. Check the row's double quotes.") from None
-        if not found:
-            raise WikimkgError(f"{path} has a header but no rows. Restore it from the corpus.")
-
-    def _file(self, name: str) -> Path | zipfile.Path:
+    def text(self, name: str) -> TextFile:
         if name not in self:
             raise WikimkgError(f"{self._folder} has no {name}. Add it, or leave --data out to download the corpus.")
-        return self._files[name]
+        text = TextFile(self._files[name])
+        self.checksums[name] = text.checksum
+        return text
 
-    def _text(self, name: str) -> str:
-        file = self._file(name)
-        size = file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
-        if size > MAX_FILE_BYTES:
-            raise WikimkgError(
-                f"{file} is over the limit of {MAX_FILE_BYTES >> 20} MiB. Check that it is the right file."
-            )
+    def rows(self, name: str, *headers: str) -> list[tuple[str, list[str]]]:
+        """The cells under `headers` in each row, after the place to name in an error."""
+        text, columns = self.text(name), Columns({header: [header] for header in headers})
+        rows = [(record[0], list(columns.cells(record).values())) for record in read_records(text, columns)]
+        if not rows:
+            raise WikimkgError(f"{text.path} has a header but no rows. Restore it from the corpus.")
+        return rows
+
+
+def read_dialogue_lines[T: BaseModel](text: TextFile, model: type[T]) -> Iterator[tuple[str, T]]:
+    for place, record in text.json_records():
         try:
-            content = file.read_bytes()
-        except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-            raise WikimkgError(f"Cannot unpack {file}: {error}. Download the zip again.") from None
-        self.checksums[name] = hashlib.sha256(content).hexdigest()
-        text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        if text is None:
-            raise WikimkgError(f"{file} is not text. Save it as UTF-8.")
-        return str(text)
+            yield place, model.model_validate(record)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise WikimkgError(
+                f"{place}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}. "
+                "Mend or remove that line: it must hold one whole dialogue."
+            ) from None
 
 
-def _folder_with(root: Path | zipfile.Path, landmark: str) -> Path | zipfile.Path:
+def _folder_with(root: File, landmark: str) -> File:
     level = [root]
     for _ in range(MAX_FOLDER_DEPTH):
         found = [folder for folder in level if any(entry.name.casefold() == landmark for entry in folder.iterdir())]
@@ -101,13 +68,3 @@ def _folder_with(root: Path | zipfile.Path, landmark: str) -> Path | zipfile.Pat
             return found[0]
         level = [entry for folder in level for entry in folder.iterdir() if entry.is_dir()]
     raise WikimkgError(f"{root} has no {landmark}. Check --data and --dataset, or leave --data out to download it.")
-
-
-def _find_header(path: str, lines: Sequence[str], columns: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The header's line number, its delimiter and its folded cells."""
-    for number, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER], 1):
-        for delimiter in "\t,;|":
-            header = [cell.strip().strip('"').strip().casefold() for cell in line.split(delimiter)]
-            if all(column.casefold() in header for column in columns):
-                return number, delimiter, header
-    raise WikimkgError(f"{path} has no header row with the columns {', '.join(columns)}. Add one.")

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from wikimkg.corpora.corpus import Corpus, Dialogue, Message, Role, Span, assemble
+from wikimkg.corpora.corpus import Corpus, Dialogue, Message, Role, Span, assemble, catalogue_of_names
 from wikimkg.corpora.files import CorpusFiles
 from wikimkg.errors import WikimkgError
 from wikimkg.titles import WORD, fold, split_title, without_article, words
+from wikimkg.userfiles.columns import whole_number
 
 CREDIT = "INSPIRED, by Hayati et al. (EMNLP 2020). No licence is stated: do not redistribute its text."
 FILES = {"train": "train.tsv", "valid": "dev.tsv", "test": "test.tsv"}
@@ -21,17 +22,17 @@ def read_inspired(location: Path, seed: int) -> Corpus:
     names = {name: name for dialogue in dialogues for message in dialogue.messages for name in message.item_ids}
     if not names:
         raise WikimkgError(f"No row in {location} has anything in its movies column. Check --data.")
-    return assemble(names, dialogues, seed, CREDIT, files.checksums)
+    return assemble(catalogue_of_names(names), dialogues, seed, CREDIT, files.checksums)
 
 
 def _read_dialogues(files: CorpusFiles, split: str) -> Iterator[Dialogue]:
     origins: dict[str, str] = {}
     numbered: dict[str, list[tuple[int, Message]]] = defaultdict(list)
-    for place, row in files.rows(FILES[split], ["dialog_id", "utt_id", "speaker", "text", "movies"]):
+    for place, row in files.rows(FILES[split], "dialog_id", "utt_id", "speaker", "text", "movies"):
         dialogue_id, cell, speaker, text, movies = row
         if speaker.casefold() not in _ROLES:
             raise WikimkgError(f"{place}: the speaker is {speaker!r}. Make it SEEKER or RECOMMENDER.")
-        if not dialogue_id or not (number := cell.removesuffix(".0")).isdecimal():
+        if not dialogue_id or not (number := whole_number(cell)).isdecimal():
             raise WikimkgError(f"{place}: expected a dialog_id and a numeric utt_id, not {dialogue_id!r} and {cell!r}.")
         origins.setdefault(dialogue_id, place)
         numbered[dialogue_id].append((int(number), _message(_ROLES[speaker.casefold()], text, movies)))

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from wikimkg.corpora.corpus import Corpus, Dialogue, Message, Role, Span, assemble
-from wikimkg.corpora.files import CorpusFiles
+from wikimkg.corpora.corpus import MAX_MESSAGE_CHARACTERS, Corpus, Dialogue, Message, Role, Span, assemble, catalogue_of_names
+from wikimkg.corpora.files import CorpusFiles, read_dialogue_lines
 from wikimkg.errors import WikimkgError
 from wikimkg.titles import full_title, split_title, unescape
+from wikimkg.userfiles.columns import whole_number
 
 CREDIT = "ReDial, by Li et al. (NeurIPS 2018). CC BY 4.0."
 CATALOGUE = "movies_with_mentions.csv"
-MAX_MESSAGE_CHARACTERS = 100_000
 
 
 class _Record(BaseModel):
@@ -42,7 +42,7 @@ def read_redial(location: Path, seed: int) -> Corpus:
     titles = {item_id: full_title(*split_title(name)) for item_id, name in names.items()}
     splits = ["train", "valid", "test"] if "valid_data.jsonl" in files else ["train", "test"]
     dialogues = [dialogue for split in splits for dialogue in _read_dialogues(files, split, titles)]
-    return assemble(names, dialogues, seed, CREDIT, files.checksums)
+    return assemble(catalogue_of_names(names), dialogues, seed, CREDIT, files.checksums)
 
 
 def write_out(role: Role, text: str, titles: Mapping[str, str], time_offset: float | None = None) -> Message:
@@ -61,8 +61,8 @@ def write_out(role: Role, text: str, titles: Mapping[str, str], time_offset: flo
 
 def _read_catalogue(files: CorpusFiles) -> dict[str, str]:
     names: dict[str, str] = {}
-    for place, (cell, name) in files.rows(CATALOGUE, ["movieId", "movieName"]):
-        item_id = cell.removesuffix(".0")  # as a spreadsheet saves whole numbers
+    for place, (cell, name) in files.rows(CATALOGUE, "movieId", "movieName"):
+        item_id = whole_number(cell)
         if not item_id.isdecimal() or not name:
             raise WikimkgError(f"{place}: expected a numeric movieId and a movieName, not {cell!r} and {name!r}.")
         if names.setdefault(item_id, name) != name:
@@ -71,16 +71,7 @@ def _read_catalogue(files: CorpusFiles) -> dict[str, str]:
 
 
 def _read_dialogues(files: CorpusFiles, split: str, titles: Mapping[str, str]) -> Iterator[Dialogue]:
-    for place, line in files.lines(f"{split}_data.jsonl"):
-        try:
-            record = _Dialogue.model_validate_json(line.strip())
-        except ValidationError as error:
-            fault = error.errors()[0]
-            field = ".".join(map(str, fault["loc"]))
-            cause = f"{field}: {fault['msg']}" if field else fault["msg"].replace("line 1 column", "column")
-            raise WikimkgError(
-                f"{place}: {cause}. Mend or remove that line: it must hold one whole dialogue."
-            ) from None
+    for place, record in read_dialogue_lines(files.text(f"{split}_data.jsonl"), _Dialogue):
         for item_id, name in record.movie_mentions.items():
             if name and item_id not in titles:
                 raise WikimkgError(f"{place}: film {item_id} ({name.strip()}) is not in {CATALOGUE}. Add it there.")

@@ -4,14 +4,16 @@ import hashlib
 import shutil
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from safetensors.torch import load_file
-from torch import Tensor
 
 from wikimkg.errors import WikimkgError
 from wikimkg.folders import read_record, sha256
-from wikimkg.graph.schema import FORMAT_VERSION, MANIFEST, STATES, TABLES
+from wikimkg.graph.schema import FORMAT_VERSION, MANIFEST, STATES, TABLES, read_table
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class Graph:
@@ -67,7 +69,10 @@ class Graph:
         """The number that models know each entity_id by."""
         return {entity_id: index for index, entity_id in enumerate(self.entities["entity_id"])}
 
-    def load_states(self) -> Tensor:
+    def load_states(self) -> "Tensor":
+        """One row for each token of each description. `state_rows` says which rows are whose."""
+        from safetensors.torch import load_file  # torch takes seconds to load, and the tables do without it
+
         return load_file(self._verified(STATES))["states"]
 
     def copy_tables(self, folder: Path) -> None:
@@ -78,7 +83,7 @@ class Graph:
             shutil.copyfile(self._verified(f"{name}.parquet"), folder / f"{name}.parquet")
 
     def _table(self, name: str) -> pd.DataFrame:
-        return pd.read_parquet(self._verified(f"{name}.parquet"))
+        return read_table(self._verified(f"{name}.parquet"))
 
     def _verified(self, name: str) -> Path:
         path = self.folder / name

@@ -3,7 +3,9 @@
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from wikimkg.folders import write_json
 
@@ -13,6 +15,7 @@ STATES = "states.safetensors"
 SPLITS = ("train", "valid", "test")
 
 _TEXT = pa.string()
+_RUNNER_UP = pa.struct({"qid": _TEXT, "label": _TEXT, "year": pa.int32(), "score": pa.float64(), "reason": _TEXT})
 
 
 def _column(name: str, kind: pa.DataType, meaning: str, *, nullable: bool = False) -> pa.Field:
@@ -29,11 +32,14 @@ TABLES: dict[str, pa.Schema] = {
             _column("item_id", _TEXT, "The corpus's own id of the film. Unique."),
             _column("title", _TEXT, "The corpus's title, without its year."),
             _column("year", pa.int32(), "The corpus's year.", nullable=True),
+            _column("imdb_id", _TEXT, "The corpus's IMDb id.", nullable=True),
+            _column("mentions", pa.int64(), "How often the dialogues name the film, or else the title list's count."),
             _column("entity_id", _TEXT, "The film's entity. Two ids of one film share it."),
             _column("qid", _TEXT, "The Wikidata item. Null unless linked.", nullable=True),
             _column("status", _TEXT, "linked, ambiguous or not_found."),
             _column("confidence", pa.float64(), "The strength of the evidence, 0 to 1. Not a probability."),
             _column("reason", _TEXT, "The evidence, in words."),
+            _column("runners_up", _list(_RUNNER_UP), "The best candidates that were not chosen, best first."),
         ]
     ),
     "entities": pa.schema(
@@ -64,7 +70,7 @@ TABLES: dict[str, pa.Schema] = {
             _column("role", _TEXT, "seeker or recommender."),
             _column("text", _TEXT, "The message, with ReDial's @ids written out as titles."),
             _column("time_offset", pa.float64(), "Seconds since the dialogue began.", nullable=True),
-            _column("item_ids", _list(_TEXT), "The films that the corpus itself marks, in order."),
+            _column("item_ids", _list(_TEXT), "The films that the corpus marks, in order. If custom, those in the text."),
             _column(
                 "item_spans",
                 _list(_list(pa.int32())),
@@ -81,6 +87,20 @@ TABLES: dict[str, pa.Schema] = {
         ]
     ),
 }
+
+
+def write_table(name: str, rows: pd.DataFrame, path: Path) -> None:
+    table = pa.Table.from_pandas(rows, TABLES[name], preserve_index=False)
+    # pandas' own metadata holds its version, which would change the checksum of an equal table.
+    pq.write_table(table.replace_schema_metadata(), path, compression="zstd")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Whole numbers stay whole where some are missing."""
+    table = pq.read_table(path)
+    nullable = {field.name: "Int64" for field in table.schema if field.nullable and pa.types.is_integer(field.type)}
+    rows: pd.DataFrame = table.to_pandas().astype(nullable)
+    return rows
 
 
 def published_contract(table: str) -> dict[str, object]:

@@ -1,24 +1,146 @@
 """From a catalogue to the links table."""
 
-from dataclasses import asdict
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import pandas as pd
 
-from wikimkg.linking.candidates import find_candidates
-from wikimkg.linking.scoring import decide
-from wikimkg.titles import titles_of, words
+from wikimkg.linking import candidates
+from wikimkg.linking.candidates import Candidate
+from wikimkg.linking.decision import Decision, decide, decide_by_imdb_id
+from wikimkg.linking.lexicon import Lexicon, corrections
+from wikimkg.linking.overrides import Override, decide_by_override
+from wikimkg.linking.scoring import NO_YEAR_GIVEN, Fit, weigh
+from wikimkg.linking.spellings import Reading, readings, spellings
+from wikimkg.titles import Film, films_of, without_qualifier, words
+from wikimkg.wikimedia import listings
 from wikimkg.wikimedia.sparql import Sparql
 
 
-def link_catalogue(catalogue: pd.DataFrame, sparql: Sparql) -> pd.DataFrame:
-    """Add entity_id, qid, status, confidence and reason to a table of item_id, title and year."""
-    titles = titles_of(catalogue)
-    decisions = {title: decide(*title, found) for title, found in find_candidates(sparql, set(titles)).items()}
+class _Wanted(NamedTuple):
+    title: str
+    year: int | None
+    imdb_id: str | None
+
+    def readings(self) -> list[Reading]:
+        return readings(self.title, self.year)
+
+
+def link_catalogue(
+    catalogue: pd.DataFrame, sparql: Sparql, overrides: Mapping[str, Override] | None = None, fuzzy: bool = True
+) -> pd.DataFrame:
+    """The links table, row for row. An override comes first, then an IMDb id, then the title."""
+    films = films_of(catalogue)
+    overridden = decide_by_override(overrides or {}, sparql)
+    wanted = {film: _Wanted(film.title, film.year, film.imdb_id) for film in films if film.item_id not in overridden}
+    decisions = _by_imdb_id(set(wanted.values()), sparql)
+    decisions |= _by_title(set(wanted.values()) - decisions.keys(), sparql, fuzzy)
 
     unlinked: dict[object, str] = {}  # so that two ids of one unlinked film share an entity too
     rows = []
-    for item_id, (title, year) in zip(catalogue["item_id"], titles, strict=True):
-        decision = decisions[title, year]
-        entity_id = decision.qid or unlinked.setdefault((words(title) or title, year), f"item:{item_id}")
-        rows.append({"entity_id": entity_id, **asdict(decision)})
-    return catalogue.join(pd.DataFrame(rows, index=catalogue.index))
+    for film in films:
+        decision = overridden.get(film.item_id) or decisions[wanted[film]]
+        # Two rows with the same ambiguous title may be the two films.
+        same_film = film.item_id if decision.status == "ambiguous" else (words(film.title), film.year, film.imdb_id)
+        rows.append(_row(film, decision, unlinked.setdefault(same_film, f"item:{film.item_id}")))
+    return pd.DataFrame(rows, index=catalogue.index).astype({"year": "Int64", "imdb_id": "str", "qid": "str"})
+
+
+def _row(film: Film, decision: Decision, unlinked_id: str) -> dict[str, object]:
+    chosen, reading = decision.chosen, decision.reading
+    if reading and film.year is None:  # the year may have been typed without brackets
+        film = film._replace(title=reading.title, year=reading.year)
+    elif chosen and not film.title:
+        film = film._replace(title=chosen.label)
+    runners_up = [
+        {
+            "qid": fit.candidate.qid,
+            "label": fit.candidate.label,
+            "year": fit.candidate.year,
+            "score": fit.score,
+            "reason": fit.evidence,
+        }
+        for fit in decision.runners_up
+    ]
+    return {
+        **film._asdict(),
+        "entity_id": chosen.qid if chosen else unlinked_id,
+        "qid": chosen and chosen.qid,
+        "status": decision.status,
+        "confidence": float(decision.confidence),
+        "reason": decision.reason,
+        "runners_up": runners_up,
+    }
+
+
+def _by_imdb_id(wanted: Collection[_Wanted], sparql: Sparql) -> dict[_Wanted, Decision]:
+    holders = candidates.find_by_imdb_id(sparql, {film.imdb_id for film in wanted if film.imdb_id})
+    return {
+        film: decide_by_imdb_id(film.imdb_id, found, weigh(film.readings(), found))
+        for film in wanted
+        if film.imdb_id and (found := holders[film.imdb_id])
+    }
+
+
+def _by_title(wanted: Collection[_Wanted], sparql: Sparql, fuzzy: bool) -> dict[_Wanted, Decision]:
+    """Listings are costly, so they serve only the titles that exact look-ups leave in doubt."""
+    found: dict[_Wanted, set[Candidate]] = {film: set() for film in wanted}
+    fits: dict[_Wanted, list[Fit]] = {}
+
+    def look_up(names: Mapping[_Wanted, set[str]]) -> None:
+        named = candidates.find_named(sparql, set().union(*names.values()))
+        for film in names:
+            # The film's IMDb id was not found, so a work that has one is another film.
+            works = (work for name in names[film] for work in named[name])
+            found[film].update(work for work in works if not (film.imdb_id and work.work.imdb_ids))
+            fits[film] = weigh(film.readings(), found[film])
+
+    look_up({film: set().union(*map(spellings, film.readings())) for film in wanted})
+    if fuzzy:
+        look_up(_from_years([film for film in wanted if not _is_settled(fits[film])], sparql))
+        look_up(_from_articles([film for film in wanted if film.year is None and not _is_settled(fits[film])], sparql))
+        look_up({film: _from_dictionary(film) for film in wanted if decide(fits[film]).status == "not_found"})
+
+    decisions = {film: decide(fits[film]) for film in wanted}
+    for film, decision in decisions.items():
+        if film.imdb_id:
+            reason = f"IMDb id {film.imdb_id} is not in Wikidata; of the works that have none, {decision.reason}"
+            decisions[film] = replace(decision, reason=reason)
+    return decisions
+
+
+def _is_settled(fits: list[Fit]) -> bool:
+    """Whether no other spelling could fit better."""
+    return bool(fits) and fits[0].score >= (fits[0].reading.weight if fits[0].reading.year else NO_YEAR_GIVEN)
+
+
+def _from_years(wanted: Collection[_Wanted], sparql: Sparql) -> dict[_Wanted, set[str]]:
+    searches = [
+        (film, reading.title, year)
+        for film in wanted
+        for reading in film.readings()
+        if reading.year
+        for year in (reading.year - 1, reading.year, reading.year + 1)
+    ]
+    listed = listings.names_by_year(sparql, candidates.WORKS, {year for *_, year in searches})
+    lexicons = {year: Lexicon(names) for year, names in listed.items()}
+    names: dict[_Wanted, set[str]] = {}
+    for film, title, year in searches:
+        names.setdefault(film, set()).update(lexicons[year].spellings(title))
+    return names
+
+
+def _from_articles(wanted: Collection[_Wanted], sparql: Sparql) -> dict[_Wanted, set[str]]:
+    """With no year to narrow it, the listing keeps to works that have an article. Their namesakes are asked for too."""
+    if not wanted:
+        return {}
+    lexicon = Lexicon(listings.article_titles(sparql, candidates.WORKS))
+    titles = {film: lexicon.spellings(film.title) for film in wanted}
+    return {film: found | set(map(without_qualifier, found)) for film, found in titles.items()}
+
+
+def _from_dictionary(film: _Wanted) -> set[str]:
+    """For works that are in neither listing, since they have no date or no article."""
+    corrected = (reading._replace(title=title) for reading in film.readings() for title in corrections(reading.title))
+    return set().union(*map(spellings, corrected))

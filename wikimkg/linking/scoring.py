@@ -1,101 +1,109 @@
-"""Weigh a title's candidates, and choose one or none."""
+"""Weigh how well each candidate fits a title. A score is the product of one weight for each kind of evidence."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
-
-from rapidfuzz import fuzz
 
 from wikimkg.linking.candidates import Candidate
-from wikimkg.linking.spellings import comparable
-from wikimkg.titles import without_article
+from wikimkg.linking.likeness import Likeness, compare
+from wikimkg.linking.spellings import Reading
+from wikimkg.titles import without_article, words
 
-# A candidate's score is the product of one weight for each kind of evidence.
 ALIAS = 0.94
-OTHER_ARTICLE = 0.92  # "Descent" for "The Descent"
+LATER_RELEASE = 0.96
 YEAR_OFF_BY_ONE = 0.85
-UNDATED = 0.78
+YEAR_OFF_BY_TWO = 0.68
+UNDATED = 0.76
 NO_YEAR_GIVEN = 0.85
-KIND = {"film": 1.0, "short film": 0.94, "television work": 0.9}
-NO_ARTICLE = 0.95
+KIND = {"film": 1.0, "short film": 0.94, "television work": 0.89, "screen work": 0.89, None: 0.85}
+NO_ARTICLE = 0.93
+SECOND_TO_NAMESAKE = 0.85  # for a name that is only like the title, when a work with the very title could be meant
 
-MIN_SIMILARITY = 0.9
-MIN_SCORE = 0.7
-MIN_LEAD = 0.02  # over the runner-up
+DISTINCT_CHARACTERS = 9
 
-
-@dataclass(frozen=True)
-class Decision:
-    qid: str | None
-    status: Literal["linked", "ambiguous", "not_found"]
-    confidence: float
-    reason: str
+_SPELLED_OUT = (Likeness.SAME, Likeness.RESPELLED)
+_GUESSED = (Likeness.TYPO, Likeness.TYPO_AND_ARTICLE, Likeness.OTHER_WORD, Likeness.NO_SUBTITLE)
 
 
 @dataclass(frozen=True)
-class _Fit:
+class Fit:
     candidate: Candidate
+    reading: Reading
     score: float
     evidence: str
 
-    def __str__(self) -> str:
-        years = ", ".join(map(str, sorted(self.candidate.years))) or "undated"
-        return f"{self.candidate.label} ({self.candidate.qid}, {self.candidate.kind}, {years})"
+
+@dataclass(frozen=True)
+class _Named:
+    candidate: Candidate
+    likeness: Likeness
+    is_alias: bool
+
+    @property
+    def weight(self) -> float:
+        return self.likeness.weight * (ALIAS if self.is_alias else 1)
 
 
-def decide(title: str, year: int | None, candidates: Sequence[Candidate]) -> Decision:
-    named = [fit for candidate in candidates if (fit := _name_fit(title, candidate)).score]
-    if not named:
-        return Decision(None, "not_found", 0, "no film or television work has this title")
-    any_dated = any(fit.candidate.years for fit in named)
-    fits = sorted((_full_fit(fit, year, any_dated) for fit in named), key=lambda fit: (-fit.score, fit.candidate.qid))
-    best = fits[0]
-    if best.score < MIN_SCORE:
-        return Decision(None, "not_found", 0, f"the nearest is {best}: {best.evidence}")
-
-    # With no year, nothing in the title says which of its namesakes is meant.
-    rivals = [fit for fit in fits if (best.score - fit.score < MIN_LEAD if year else fit.score >= MIN_SCORE)]
-    if len(rivals) > 1:
-        listed = "; ".join(map(str, rivals[:3]))
-        return Decision(None, "ambiguous", round(best.score / len(rivals), 3), f"{len(rivals)} works fit: {listed}")
-    return Decision(best.candidate.qid, "linked", round(best.score, 3), best.evidence)
+def weigh(readings: Sequence[Reading], candidates: Collection[Candidate]) -> list[Fit]:
+    """Each candidate that has a like name, under the reading that suits it most. The best comes first."""
+    fits = []
+    for reading in readings:
+        named = [found for candidate in candidates if (found := _best_name(reading.title, candidate))]
+        namesakes = [found.candidate for found in named if found.likeness in _SPELLED_OUT]
+        fits += [_fit(reading, found, namesakes, is_whole_of_two=reading.year is None and len(readings) > 1) for found in named]
+    fits.sort(key=lambda fit: (-fit.score, -fit.candidate.work.sitelinks, int(fit.candidate.qid[1:])))
+    best: dict[str, Fit] = {}
+    for fit in fits:
+        best.setdefault(fit.candidate.qid, fit)
+    return list(best.values())
 
 
-def _name_fit(title: str, candidate: Candidate) -> _Fit:
-    similarity = _similarity(title, candidate.names)
-    score, evidence = max(
-        (similarity, "same title" if similarity == 1 else "similar title"),
-        (_similarity(title, candidate.aliases) * ALIAS, "an alias matches"),
-    )
-    return _Fit(candidate, score, evidence)
+def _best_name(title: str, candidate: Candidate) -> _Named | None:
+    found = [
+        _Named(candidate, likeness, is_alias)
+        for is_alias, names in ((False, candidate.names), (True, candidate.work.aliases))
+        for name in names
+        if (likeness := compare(title, name))
+    ]
+    return max(found, key=lambda named: named.weight, default=None)
 
 
-def _full_fit(name: _Fit, year: int | None, any_dated: bool) -> _Fit:
-    candidate = name.candidate
-    if not candidate.years:
-        # Undated items are often stubs or duplicates, so one counts only if no dated work shares its name.
-        weight, evidence = 0.0 if any_dated else UNDATED, "no date to compare"
-    elif year is None:
-        weight, evidence = NO_YEAR_GIVEN, "no year given"
-    elif year in candidate.years:
-        weight, evidence = 1.0, "same year"
-    elif candidate.years & {year - 1, year + 1}:
-        weight, evidence = YEAR_OFF_BY_ONE, "year off by one"
-    else:
-        weight, evidence = 0.0, "another year"
-    weight *= KIND[candidate.kind] * (1 if candidate.has_article else NO_ARTICLE)
-    article = "with" if candidate.has_article else "without"
-    return _Fit(candidate, name.score * weight, f"{name.evidence}, {evidence}, a {candidate.kind} {article} an article")
+def _fit(reading: Reading, named: _Named, namesakes: Sequence[Candidate], is_whole_of_two: bool) -> Fit:
+    candidate = named.candidate
+    weight, dating = _year_fit(reading, candidate, namesakes)
+    if is_whole_of_two and candidate.years:  # "Dracula 2000" is more likely that title than a Dracula of 2000
+        weight, dating = 1, "the number is part of the title"
+    naming = named.likeness.wording + (", by an alias" if named.is_alias else "")
+    # "Alien (1986)" and "Mad Max (2015)" are known titles with a wrong year as likely as they are the sequels.
+    if named.likeness in _GUESSED and any(known.work.page for known in namesakes):
+        weight, naming = 0, f"{naming}, but another work has exactly this title"
+    elif reading.year and not candidate.years and not _needs_no_date(reading.title, named.likeness):
+        weight = 0
+    elif named.likeness not in _SPELLED_OUT and any(_year_fit(reading, known, namesakes)[0] for known in namesakes):
+        weight *= SECOND_TO_NAMESAKE
+    weight *= reading.weight * named.weight * KIND[candidate.kind] * (1 if candidate.work.page else NO_ARTICLE)
+    standing = f"a {candidate.kind or 'work'} {'with' if candidate.work.page else 'without'} a Wikipedia article"
+    return Fit(candidate, reading, round(weight, 4), f"{naming}; {dating}; {standing}")
 
 
-def _similarity(title: str, names: Iterable[str]) -> float:
-    return max((_closeness(comparable(title), comparable(name)) for name in names), default=0)
+def _needs_no_date(title: str, likeness: Likeness) -> bool:
+    return likeness in _SPELLED_OUT or (likeness is Likeness.TYPO and len(title) >= DISTINCT_CHARACTERS)
 
 
-def _closeness(title: str, name: str) -> float:
-    if re.findall(r"\d+", title) != re.findall(r"\d+", name):  # a sequel is one character from the first film
-        return 0
-    if title != name and without_article(tuple(title.split())) == without_article(tuple(name.split())):
-        return OTHER_ARTICLE
-    return fuzz.ratio(title, name, score_cutoff=MIN_SIMILARITY * 100) / 100
+def _year_fit(reading: Reading, candidate: Candidate, namesakes: Sequence[Candidate]) -> tuple[float, str]:
+    year = reading.year
+    others = [known for known in namesakes if known != candidate]
+    if year is None and (candidate.years or candidate.work.page):
+        return NO_YEAR_GIVEN, "no year given"
+    if year is None or not candidate.years:
+        # Undated items are often stubs or duplicates, so one counts only if no dated work of its standing has its name.
+        is_outranked = any(known.years and (known.work.page or not candidate.work.page) for known in others)
+        return 0 if is_outranked else UNDATED, "no date to compare"
+    if year in candidate.years:
+        return (1, "same year") if year == candidate.year else (LATER_RELEASE, "also released that year")
+    gap = min(abs(year - released) for released in candidate.years)
+    if gap == 1:
+        return YEAR_OFF_BY_ONE, "year off by one"
+    # Short titles are reused too often for this.
+    if gap == 2 and len(without_article(words(reading.title))) > 2 and not any(known.work.page for known in others):
+        return YEAR_OFF_BY_TWO, "year off by two"
+    return 0, "another year"

@@ -1,61 +1,71 @@
-"""Other ways to write a title. Wikidata matches names exactly, so each is looked up."""
+"""What to look up for a title. Wikidata matches names exactly, so each likely spelling is asked for."""
 
 import re
 import string
+from typing import NamedTuple
 
-from wikimkg.titles import ARTICLES, strip_accents, words
+from wikimkg.titles import ARTICLES, NUMBER_WORDS, ROMAN, YEAR, article_first
 
-_ROMAN = {"II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6", "VII": "7", "VIII": "8", "IX": "9"}
-_NUMBER_WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
-_DIGITS = {roman.lower(): digit for roman, digit in _ROMAN.items()} | {
-    word: str(number) for number, word in enumerate(_NUMBER_WORDS, 1)
-}
-_SMALL_WORDS = {*ARTICLES, "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to", "with"}
+_SMALL_WORDS = {*ARTICLES, "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to", "vs", "with"}
 _SWAPS = [
-    (" & ", " and "),
-    (" and ", " & "),
-    ("'", "\u2019"),
-    ("\u2019", "'"),
-    (" - ", " \u2013 "),
-    (" \u2013 ", " - "),
-    (" \u2013 ", ": "),
-    (" - ", ": "),
-    (": ", " \u2013 "),
-    (": ", " "),
-    *((f" {roman}", f" {digit}") for roman, digit in _ROMAN.items()),
-    *((f" {digit}", f" {roman}") for roman, digit in _ROMAN.items()),
-    *((f" {word.title()}", f" {digit}") for digit, word in enumerate(_NUMBER_WORDS, 1)),
+    (re.compile(re.escape(old) + (r"\b" if old[-1].isalnum() else "")), new)
+    for old, new in [
+        (" & ", " and "),
+        (" and ", " & "),
+        ("'", "\u2019"),
+        ("\u2019", "'"),
+        (" - ", " \u2013 "),
+        (" \u2013 ", " - "),
+        (" \u2013 ", ": "),
+        (" - ", ": "),
+        (": ", " \u2013 "),
+        (": ", " "),
+        *((f" {roman.upper()}", f" {digits}") for roman, digits in ROMAN.items()),
+        *((f" {digits}", f" {roman.upper()}") for roman, digits in ROMAN.items()),
+        *((f" {word.title()}", f" {digits}") for word, digits in NUMBER_WORDS.items()),
+    ]
 ]
+_BARE_YEAR = re.compile(rf"(.*?\S)(?: ?[,;\-\u2013/] ?|\s)({YEAR})\.?")
 
 
-def spellings(title: str, year: int | None) -> set[str]:
-    """The names to look up for a title."""
-    title = _article_first(title)
-    found = {title, _title_case(title), string.capwords(title), strip_accents(title), title.rstrip("!?.")}
+class Reading(NamedTuple):
+    """One way to understand what was typed. `weight` is below 1 for the less literal."""
+
+    title: str
+    year: int | None
+    weight: float = 1
+
+
+def readings(title: str, year: int | None) -> list[Reading]:
+    """A number at the end may be the year, as in "Alien 1979", or part of the title, as in "Blade Runner 2049"."""
+    if not title:
+        return []
+    found = [Reading(title, year)]
+    if (bare := _BARE_YEAR.fullmatch(title)) and year in (None, int(bare[2])):
+        found.append(Reading(bare[1], int(bare[2]), 0.97))
+    elif year and (aside := re.fullmatch(r"(.+?) \(.+\)", title)):  # "Seven (a.k.a. Se7en)"
+        found.append(Reading(aside[1], year, 0.9))
+    return found
+
+
+def spellings(reading: Reading) -> set[str]:
+    title = article_first(reading.title)
+    cased = title if not (title.islower() or title.isupper()) else _title_case(title)
+    found = {reading.title, title, _title_case(title), string.capwords(title), cased.rstrip("!?."), f"{cased} (film)"}
     if not title.isascii():
         found.add(title.capitalize())  # as most other languages write titles
-    for old, new in _SWAPS:
-        found.add(re.sub(re.escape(old) + (r"\b" if old[-1].isalnum() else ""), new, title))
-    first, _, rest = title.partition(" ")
-    found.add(rest if first.casefold() in ARTICLES else f"The {title}")
-    if year:
-        found.add(f"{title} ({year} film)")
+    found.update(old.sub(new, cased) for old, new in _SWAPS)
+    first, _, rest = cased.partition(" ")
+    found.add(rest if first.casefold() in ARTICLES else f"The {cased}")
+    if reading.year:
+        found.add(f"{cased} ({reading.year} film)")
     return found - {""}
-
-
-def comparable(name: str) -> str:
-    """A name without the differences that do not make it another title."""
-    return " ".join(_DIGITS.get(word, word) for word in words(_article_first(name))) or name
-
-
-def _article_first(title: str) -> str:
-    return re.sub(r"^(.+), (the|an?)$", r"\2 \1", title, flags=re.IGNORECASE)
 
 
 def _title_case(title: str) -> str:
     def cased(word: re.Match[str]) -> str:
         opens_phrase = not word.start() or title[: word.start()].rstrip().endswith(":")
-        if word[0].upper() in _ROMAN:
+        if word[0].lower() in ROMAN:
             return word[0].upper()
         return word[0].lower() if word[0].lower() in _SMALL_WORDS and not opens_phrase else word[0].capitalize()
 

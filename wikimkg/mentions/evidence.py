@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from wikimkg.mentions.names import FILM_WORDS, Words, commonness
+from wikimkg.mentions.names import FILM_WORDS, Words
+from wikimkg.titles import commonness
 
 # On the Zipf scale of `commonness`.
 RARE = 3.7
@@ -86,11 +87,13 @@ class Phrase:
         return self.folded[index]
 
 
-def is_film(phrase: Phrase) -> bool:
-    """For a title that is followed by no year."""
+def is_film(phrase: Phrase, is_recent: bool) -> bool:
+    """For a title that is followed by no year. A film that the dialogue has just named needs less evidence."""
     if phrase.is_quoted():
         return True
     scores = [commonness(word) for word in phrase.words if word != "the"] or [commonness("the")]
+    if is_recent and (min(scores) < COMMON or phrase.is_capitalised()):
+        return True
     before = phrase.word_before()
     if len(scores) == 1:
         if phrase.words[-1].isdecimal():

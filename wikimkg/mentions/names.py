@@ -1,13 +1,12 @@
 """The names that people use for a graph's entities, as folded words."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from wordfreq import zipf_frequency
-
-from wikimkg.titles import without_article, words
+from wikimkg.titles import ROMAN, article_first, without_article, words
 
 type Words = tuple[str, ...]
 
@@ -43,17 +42,15 @@ _EVERYDAY_GENRE_NAMES = {
 _SURNAME_CREDITS = 5
 _SURNAME_SHARE = 0.8
 
+_OTHER_NUMERAL = ROMAN | {digits: roman for roman, digits in ROMAN.items()}
+
 
 @dataclass(frozen=True, slots=True)
 class Name:
     entity_id: str
     kind: Literal["genre", "person", "surname", "film"]
     year: int | None = None
-
-
-def commonness(word: str) -> float:
-    """The word's frequency in everyday English on the Zipf scale: 7 for "it", 4.3 for "alien", 3.2 for "deadpool"."""
-    return zipf_frequency(word, "en")
+    item_id: str | None = None
 
 
 def genre_names(labels: Mapping[str, str], credits: Counter[str]) -> Iterator[tuple[Words, Name]]:
@@ -92,11 +89,27 @@ def person_names(labels: Mapping[str, str], credits: Counter[str]) -> Iterator[t
             yield (surname,), Name(people[0], "surname")
 
 
-def film_names(films: Iterable[tuple[str, str, int | None]]) -> Iterator[tuple[Words, Name]]:
-    """The names of each (entity_id, title, year), with and without a leading article, in the order given."""
-    for entity_id, title, year in films:
-        for name in {words(title), without_article(words(title))} - {()}:
-            yield name, Name(entity_id, "film", year)
+def film_names(films: Sequence[tuple[Name, Sequence[str]]]) -> Iterator[tuple[Words, Name]]:
+    """Each film's names from its titles, in the order given. Whole titles come before anybody's short ones."""
+    for make_forms in (_whole_forms, _short_forms):
+        for name, titles in films:
+            for form in {form for title in titles for form in make_forms(article_first(title))} - {()}:
+                yield form, name
+
+
+def _whole_forms(title: str) -> set[Words]:
+    forms = {words(title), without_article(words(title))}
+    return forms | {(*form[:-1], _OTHER_NUMERAL[form[-1]]) for form in forms if form[1:] and form[-1] in _OTHER_NUMERAL}
+
+
+def _short_forms(title: str) -> set[Words]:
+    """A numbered title without its subtitle, and a subtitle that is long enough to stand alone."""
+    parts = re.split(r": | [-\u2013] ", title)
+    if len(parts) == 1:
+        return set()
+    first, last = words(parts[0]), without_article(words(parts[-1]))
+    forms = _whole_forms(parts[0]) if first[1:] and first[-1] in _OTHER_NUMERAL else set()
+    return forms | (_whole_forms(parts[-1]) if len(last) > 2 else set())
 
 
 def _plural(name: Words) -> Words:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pyoxigraph import Literal, parse
 
-from wikimkg.corpora.corpus import Corpus, Dialogue, Role, assemble
+from wikimkg.corpora.corpus import Corpus, Dialogue, Role, assemble, catalogue_of_names
 from wikimkg.corpora.redial import write_out
 from wikimkg.titles import full_title
 
@@ -45,7 +45,7 @@ def read_sample(seed: int) -> Corpus:
         )
         for number, split in enumerate(splits, 1)
     ]
-    return assemble(names, dialogues, seed, CREDIT, {})
+    return assemble(catalogue_of_names(names), dialogues, seed, CREDIT, {})
 
 
 def _script(films: Sequence[_Film], dice: random.Random) -> list[tuple[Role, str]]:

@@ -6,19 +6,18 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from wikimkg import __version__
 from wikimkg.errors import WikimkgError
-from wikimkg.folders import check_replaceable, read_record, replacing, save_tensors, write_json
+from wikimkg.folders import check_replaceable, claimed, read_record, record_header, replacing, write_json
 from wikimkg.graph.reader import Graph
 from wikimkg.models.kerl.model import Kerl
 from wikimkg.models.kerl.recommender import KerlRecommender
 from wikimkg.models.kerl.settings import KerlSettings
 from wikimkg.pretrained import encoder_of
+from wikimkg.tensors import save_tensors
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -35,13 +34,8 @@ def new_run_folder(name: str) -> Path:
 @contextmanager
 def reserved(folder: Path, overwrite: bool) -> Iterator[None]:
     """Keep `folder` for one training, if it holds nothing that would be lost."""
-    check_replaceable(folder, RECORD, "run", FORMAT_VERSION)
-    real = folder.resolve()
-    try:
-        held = FileLock(real.with_name(f".{real.name}.training"), blocking=False).acquire()
-    except Timeout:
-        raise WikimkgError(f"Another training is writing to {folder}. Give --out another folder.") from None
-    with held:
+    with claimed(folder, wait=False):
+        check_replaceable(folder, RECORD, "run", FORMAT_VERSION)
         if (folder / WEIGHTS).exists() and not overwrite:
             raise WikimkgError(f"{folder} holds a trained run. Give --out another folder, or add --overwrite.")
         yield
@@ -61,13 +55,14 @@ class Run:
     def create(cls, folder: Path, graph: Graph, model: Kerl, about: Mapping[str, object]) -> Self:
         """Write all but the weights."""
         history = model.recommender.history
-        with replacing(folder, discard=[WEIGHTS, LOG]) as draft:
+        with replacing(folder) as draft:
             graph.copy_tables(draft / GRAPH)
             history.tokenizer.save_pretrained(draft / HISTORY_ENCODER)
             history.encoder.config.save_pretrained(draft / HISTORY_ENCODER)
-            header = {"format": "wikimkg-run", "format_version": FORMAT_VERSION, "wikimkg": __version__}
             checks = {"graph_checksum": graph.checksum, "vocabulary": len(history.tokenizer)}
-            write_json(draft / RECORD, {**header, **about, **checks})
+            write_json(draft / RECORD, {**record_header("run", FORMAT_VERSION), **about, **checks})
+            for name in (WEIGHTS, LOG):  # of a run that is being overwritten
+                (folder / name).unlink(missing_ok=True)
         return cls(folder)
 
     def save_weights(self, model: Kerl, epoch: int) -> None:

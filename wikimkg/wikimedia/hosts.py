@@ -1,5 +1,6 @@
 """Wikimedia's addresses, and how a client must introduce itself there."""
 
+import hashlib
 from urllib.parse import urlsplit
 
 from wikimkg import __version__
@@ -19,6 +20,12 @@ def public_address(url: str) -> str:
     """The address without a password or query string, either of which may be a secret."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def source_name(url: str) -> str:
+    """What a snapshot knows an endpoint by. A query string may choose the data, so it counts, but it is not shown."""
+    query = urlsplit(url).query
+    return public_address(url) + (f"#{hashlib.sha256(query.encode()).hexdigest()[:8]}" if query else "")
 
 
 def user_agent(url: str, contact: str | None) -> str:

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from email.utils import parsedate_to_datetime
-from itertools import batched
 
 import tenacity
 
@@ -20,8 +19,9 @@ BACKOFF_SECONDS = 0.5
 THROTTLED_WAIT_SECONDS = 60
 MAX_WAIT_SECONDS = 3600
 
-# Wikimedia allows 200 requests a minute, and asks for a pause of 5 s after an API request that took over 1 s.
+# Wikimedia allows 200 requests and 30 errors a minute, and asks for a pause after an API request that took over 1 s.
 INTERVAL_SECONDS = 60 / 200
+PAUSE_AFTER_ERROR_SECONDS = 60 / 30
 SLOW_SECONDS = 1
 
 
@@ -98,12 +98,16 @@ class Service:
         if self._paced:
             time.sleep(max(0, self._next_request - time.monotonic()))
         self.requests += 1
-        start = time.monotonic()
+        start, pause = time.monotonic(), 0.0
         try:
             return request()
+        except TryAgain:
+            pause = PAUSE_AFTER_ERROR_SECONDS
+            raise
         finally:
             end = time.monotonic()
-            pause = self._pause_after_slow if end - start > SLOW_SECONDS else 0
+            if end - start > SLOW_SECONDS:
+                pause = max(pause, self._pause_after_slow)
             self._next_request = max(start + INTERVAL_SECONDS, end + pause)
 
     def _wait(self, state: tenacity.RetryCallState) -> float:
@@ -127,18 +131,17 @@ def seconds_to_wait(retry_after: str | None, default: float | None) -> float | N
         return default
 
 
-def in_batches[T, R](values: Sequence[T], size: int, fetch: Callable[[Sequence[T]], list[R]], label: str) -> list[R]:
-    """Join what `fetch` gives for each batch of `values`, halving any batch that times out."""
-
-    def halving(batch: Sequence[T]) -> Iterator[R]:
-        try:
-            found = fetch(batch)
-        except TimedOut:
-            yield from halving(batch[: len(batch) // 2])
-            yield from halving(batch[len(batch) // 2 :])
-        else:
+def in_batches[R](keys: Sequence[str], largest: int, fetch: Callable[[Sequence[str]], R], label: str) -> Iterator[R]:
+    """What `fetch` gives for each batch of `keys`. A time-out halves the batches, and each success grows them a little."""
+    start, size = 0, largest
+    with progress_bar(label, len(keys)) as advance:
+        while batch := keys[start : start + size]:
+            try:
+                reply = fetch(batch)
+            except TimedOut:
+                size = len(batch) // 2
+                continue
+            yield reply
             advance(len(batch))
-            yield from found
-
-    with progress_bar(label, len(values)) as advance:
-        return [row for batch in batched(values, size, strict=False) for row in halving(batch)]
+            start += len(batch)
+            size = min(largest, size + size // 8 + 1)

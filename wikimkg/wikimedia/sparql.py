@@ -1,9 +1,9 @@
 """The one SPARQL path: the same query text goes to an endpoint or to an embedded store."""
 
 import json
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from http.client import HTTPException
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
+from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from string.templatelib import Template
 from urllib.error import HTTPError, URLError
@@ -14,12 +14,14 @@ from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
 
 from wikimkg.errors import WikimkgError
 from wikimkg.folders import sha256
-from wikimkg.wikimedia.hosts import user_agent
+from wikimkg.wikimedia.hosts import source_name, user_agent
 from wikimkg.wikimedia.service import TIMEOUT_SECONDS, Service, TimedOut, TryAgain, in_batches
+from wikimkg.wikimedia.snapshot import Snapshot
 
 type Row = dict[str, str]
 
 PREFIXES = """\
+PREFIX xsd: <http://www.w3.org/2001/XMLSchema#>
 PREFIX wdt: <http://www.wikidata.org/prop/direct/>
 PREFIX p: <http://www.wikidata.org/prop/>
 PREFIX ps: <http://www.wikidata.org/prop/statement/>
@@ -32,8 +34,12 @@ PREFIX schema: <http://schema.org/>
 
 
 def render(query: Template) -> str:
-    """Write out a query. Its values must be RDF terms, which escape themselves, so a title can never become syntax."""
-    return PREFIXES + "".join(part if isinstance(part, str) else _terms(part.value, part.format_spec) for part in query)
+    """Write out a query. Its values must be RDF terms, which escape themselves, so a title can never become syntax.
+
+    One row is added to the result, so that a refusal dressed as an empty result is not taken for "no such film".
+    """
+    text = "".join(part if isinstance(part, str) else _terms(part.value, part.format_spec) for part in query)
+    return f"{PREFIXES}SELECT * WHERE {{ {{ {text} }} UNION {{ BIND(true AS ?answered) }} }}"
 
 
 def _terms(terms: Iterable[object], separator: str) -> str:
@@ -46,58 +52,85 @@ def _terms(terms: Iterable[object], separator: str) -> str:
 
 
 def _rows(body: bytes) -> list[Row]:
-    return [{name: term["value"] for name, term in row.items()} for row in json.loads(body)["results"]["bindings"]]
+    rows = [{name: term["value"] for name, term in row.items()} for row in json.loads(body)["results"]["bindings"]]
+    if not any("answered" in row for row in rows):
+        raise TimedOut("a result that lacks rows")
+    return rows
 
 
-class Sparql(ABC):
-    def select[T](
-        self, query: Callable[[Sequence[T]], Template], values: Sequence[T], batch_size: int, label: str
-    ) -> list[Row]:
-        """The rows of `query` for all `values`. An unbound variable has no key in its row."""
-        return in_batches(values, batch_size, lambda batch: self._run(render(query(batch)), len(batch) > 1), label)
+class Sparql:
+    """Asks `engine` whatever `snapshot` does not know. With no engine, the snapshot must know everything."""
 
-    @abstractmethod
-    def _run(self, query: str, can_split: bool) -> list[Row]: ...
+    def __init__(self, engine: Endpoint | EmbeddedStore | None, snapshot: Snapshot) -> None:
+        self._engine = engine
+        self._answers = snapshot.answers_of("wikidata", engine.name if engine else None)
 
-    @abstractmethod
+    def select(
+        self, question: str, query: Callable[[Sequence[str]], Template], keys: Collection[str], batch_size: int
+    ) -> dict[str, list[Row]]:
+        """The rows whose ?key is each of `keys`. An unbound variable is absent from its row.
+
+        Snapshots file the rows under `question`, so a query that changes its rows needs a new one.
+        """
+
+        def fetch(batch: Sequence[str]) -> dict[str, list[Row]]:
+            assert self._engine
+            found: dict[str, list[Row]] = {key: [] for key in batch}
+            for row in self._engine.run(render(query(batch)), can_split=len(batch) > 1):
+                if (key := row.pop("key", None)) in found:
+                    found[key].append(row)
+            return found
+
+        return self._answers.get(question, keys, lambda new: in_batches(new, batch_size, fetch, f"Fetching {question}"))
+
     def provenance(self) -> dict[str, object]:
-        """What the manifest records about this source."""
+        return self._answers.provenance() | {"requests": self._engine.requests if self._engine else 0}
 
 
-class EmbeddedStore(Sparql):
+class EmbeddedStore:
     """An RDF file in Wikidata's shape, held in memory by Oxigraph."""
+
+    requests = 0
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._store = Store()
         try:
-            self._store.bulk_load(path=path)
-        except (OSError, SyntaxError, ValueError) as error:
-            raise WikimkgError(
-                f"Cannot read {path}: {error}. Give --rdf a Turtle (.ttl) or N-Triples (.nt) file."
-            ) from None
+            self.name = f"{path.name} (sha256 {sha256(path)})"
+        except OSError as error:
+            raise self._unreadable(error.strerror) from None
 
-    def _run(self, query: str, can_split: bool) -> list[Row]:
+    def run(self, query: str, can_split: bool) -> list[Row]:
         solutions = self._store.query(query)
         assert isinstance(solutions, QuerySolutions)
         return _rows(solutions.serialize(format=QueryResultsFormat.JSON) or b"")
 
-    def provenance(self) -> dict[str, object]:
-        return {"file": self._path.name, "sha256": sha256(self._path)}
+    @cached_property
+    def _store(self) -> Store:
+        store = Store()
+        try:
+            store.bulk_load(path=self._path)
+        except (OSError, SyntaxError, ValueError) as error:
+            raise self._unreadable(error) from None
+        return store
+
+    def _unreadable(self, cause: object) -> WikimkgError:
+        return WikimkgError(f"Cannot read {self._path}: {cause}. Give --rdf a Turtle (.ttl) or N-Triples (.nt) file.")
 
 
-class Endpoint(Sparql):
+class Endpoint:
     def __init__(self, url: str, contact: str | None) -> None:
+        self.name = source_name(url)
         self._service = Service(url, "--sparql-url")
         self._client = SPARQLWrapper(url, returnFormat=JSON, agent=f"{user_agent(url, contact)} SPARQLWrapper/2")
         self._client.setMethod(POST)
         self._client.setTimeout(TIMEOUT_SECONDS)
         self._client.setOnlyConneg(True)
 
-    def provenance(self) -> dict[str, object]:
-        return {"url": self._service.address, "requests": self._service.requests}
+    @property
+    def requests(self) -> int:
+        return self._service.requests
 
-    def _run(self, query: str, can_split: bool) -> list[Row]:
+    def run(self, query: str, can_split: bool) -> list[Row]:
         self._client.setQuery(query)
         return self._service.send(self._request, can_split=can_split)
 
@@ -106,11 +139,13 @@ class Endpoint(Sparql):
             body = self._post()
         except TimeoutError:
             raise TimedOut(f"no answer in {TIMEOUT_SECONDS} s") from None
+        except IncompleteRead as error:
+            body = error.partial
         except (OSError, HTTPException) as error:
             raise TryAgain(f"a broken connection ({error})") from None
         try:
             return _rows(body)
-        except ValueError, LookupError, TypeError:
+        except ValueError, LookupError, TypeError, AttributeError:
             # A query that times out while streaming has already been sent as a 200.
             if body.lstrip().startswith(b"{") or b"TimeoutException" in body or b"!!!!>>#" in body:
                 raise TimedOut("a reply that breaks off") from None

@@ -1,0 +1,60 @@
+"""The Python interface. `wikimkg` itself offers these names."""
+
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wikimkg.building.settings import BuildSettings
+from wikimkg.errors import WikimkgError
+from wikimkg.graph.reader import Graph
+from wikimkg.linking.settings import LinkSettings
+lazy from wikimkg.building import launch
+lazy from wikimkg.linking.job import link_and_keep
+lazy from wikimkg.userfiles.title_list import read_title_list, title_list_of
+
+type PathLike = str | os.PathLike[str]
+
+_PATH_OPTIONS = ("data", "out", "overrides", "rdf", "snapshot")
+
+
+def link_titles(titles: pd.DataFrame | PathLike, *, keep: PathLike | None = None, **options: Any) -> pd.DataFrame:
+    """Link films to Wikidata, and return the links table with one row for each of theirs, under the same index.
+
+    Args:
+        titles: A table or a file, with the columns that `wikimkg link` takes.
+        keep: A folder that keeps what was fetched, so that the next call asks only for what is new.
+        options: Those of `wikimkg link`, such as `contact`, `sparql_url` or `overrides`.
+    """
+    catalogue = title_list_of(titles) if isinstance(titles, pd.DataFrame) else read_title_list(Path(titles))
+    return link_and_keep(catalogue, _settings(LinkSettings, options), Path(keep) if keep else None)
+
+
+def build_graph(**options: Any) -> Graph:
+    """Run the flow build-wikimkg, and open its graph. The options are those of `wikimkg build`."""
+    settings = _settings(BuildSettings, options)
+    launch.build(settings)
+    return Graph(settings.graph_folder)
+
+
+def open_graph(folder: PathLike) -> Graph:
+    """Open a built graph. Its `links`, `entities`, `triples` and `utterances` are DataFrames."""
+    return Graph(Path(folder))
+
+
+def _settings[T: LinkSettings](kind: type[T], options: dict[str, Any]) -> T:
+    names = [field.name for field in fields(kind)]
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        if name not in names:
+            raise WikimkgError(f"There is no option {name!r}. Use one of {', '.join(names)}.")
+        if name in _PATH_OPTIONS:
+            given[name] = Path(value)
+        elif name == "encoder":
+            given[name] = os.fspath(value)
+        elif name in ("dialogues", "properties"):
+            values = [value] if isinstance(value, str | os.PathLike) else value
+            given[name] = [*map(Path, values)] if name == "dialogues" else [*values]
+    return kind(**given)

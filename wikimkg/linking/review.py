@@ -1,0 +1,69 @@
+"""The links that deserve a look, for the terminal and as a sheet of overrides to fill in."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from wikimkg.errors import WikimkgError
+from wikimkg.folders import replacing_file
+from wikimkg.graph.reader import Graph
+from wikimkg.graph.schema import TABLES, read_table
+from wikimkg.linking.overrides import COLUMNS
+from wikimkg.titles import full_title, titles_of
+from wikimkg.userfiles.delimited import read_records, write_csv
+from wikimkg.userfiles.text import TextFile
+
+DOUBTFUL_BELOW = 0.8
+
+
+def read_links(path: Path) -> pd.DataFrame:
+    """From a graph, or from a file that `wikimkg link` wrote."""
+    if path.is_dir():
+        return Graph(path).links
+    try:
+        links = read_table(path)
+        return links[TABLES["links"].names]
+    except pa.ArrowException, OSError, KeyError:
+        raise WikimkgError(f"{path} holds no links. Give a graph, or a .parquet file from `wikimkg link`.") from None
+
+
+def doubtful_links(links: pd.DataFrame) -> pd.DataFrame:
+    """The rows that are unlinked or weakly linked, most mentioned first. One that an override settled is left out."""
+    doubtful = links[links["confidence"] < DOUBTFUL_BELOW].drop_duplicates("item_id")
+    return doubtful.sort_values(["mentions", "status", "item_id"], ascending=[False, True, True])
+
+
+def as_text(links: pd.DataFrame) -> pd.DataFrame:
+    """The table with its runners-up in words, as a spreadsheet can hold them."""
+    written = [
+        "; ".join(f"{other['qid']} {full_title(other['label'], other['year'] and int(other['year']))}" for other in others)
+        for others in links["runners_up"]
+    ]
+    return links.assign(runners_up=written)
+
+
+def format_review(doubtful: pd.DataFrame, top: int) -> str:
+    lines = [f"{len(doubtful):,} doubtful links" + (f", of which the {top} most mentioned:" if len(doubtful) > top else "")]
+    shown = as_text(doubtful[:top])
+    for row, title in zip(shown.itertuples(), titles_of(shown), strict=True):
+        outcome = f"linked to {row.qid} at {row.confidence:.2f}" if row.status == "linked" else row.status
+        lines += ["", f"{full_title(*title)}  [item_id {row.item_id}, {row.mentions:,} mentions]  {outcome}", f"  {row.reason}"]
+        if row.runners_up and row.status != "ambiguous":
+            lines.append(f"  Runners-up: {row.runners_up}")
+    # A title is the user's text and a label is anybody's: neither may steer the terminal.
+    return "\n".join("".join(char if char.isprintable() else " " for char in line) for line in lines)
+
+
+def add_to_sheet(doubtful: pd.DataFrame, path: Path) -> int:
+    """Add the rows that the overrides file lacks, with an empty qid, and count them. Its own rows stay as they are."""
+    sheet = as_text(doubtful).rename(columns={"qid": "linked_to"}).assign(qid="")
+    sheet = sheet[["item_id", "qid", "title", "year", "mentions", "status", "linked_to", "confidence", "reason", "runners_up"]]
+    kept = pd.DataFrame([cells for _, cells in read_records(TextFile(path), COLUMNS)] if path.exists() else [])
+    if not kept.empty:
+        kept = kept.rename(columns={header: field for field, header in COLUMNS.locate(kept.columns).items()})
+        sheet = sheet[~sheet["item_id"].isin(kept["item_id"])]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing_file(path) as draft:
+        write_csv(pd.concat([kept.astype(object), sheet.astype(object)]), draft)
+    return len(sheet)

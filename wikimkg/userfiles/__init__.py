@@ -1,0 +1,1 @@
+"""Files that users bring or open themselves, read as people really save them."""
