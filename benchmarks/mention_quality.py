@@ -1,6 +1,7 @@
-"""Precision and recall of film mentions in plain text, on dialogues whose marked films are written out as people type."""
+"""Precision and recall of film mentions in plain text, with a corpus's marked films written out as people type."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -18,22 +19,29 @@ from wikimkg.titles import Title, full_title, titles_of
 STYLES: dict[str, Callable[[str, int | None], str]] = {
     "Title (year)": full_title,
     "Title": lambda title, year: title,
+    "Title, with no article": lambda title, year: re.sub(r"^(The|An?) ", "", title),
     "title, plain lower case": lambda title, year: without_punctuation(anyascii(title)).lower(),
 }
 MIXED = "a random one of these"
 
 
 def write_out(utterances: pd.DataFrame, titles: dict[str, Title], style: str) -> pd.DataFrame:
-    """The utterances as a custom corpus has them: with no marks."""
+    """The utterances as a custom corpus has them: with no marks. `typed_spans` says where the films were."""
     dice = random.Random(0)
-    texts = []
+    texts, all_spans = [], []
     for text, item_ids, spans in utterances[["text", "item_ids", "item_spans"]].to_numpy():
-        for item_id, (start, end) in reversed(list(zip(item_ids, spans, strict=True))):
-            retype = STYLES[dice.choice(list(STYLES)) if style == MIXED else style]
-            text = text[:start] + retype(*titles[item_id]) + text[end:]
-        texts.append(text)
+        written, done, typed_spans = "", 0, []
+        for item_id, (start, end) in zip(item_ids, spans, strict=True):
+            written += text[done:start]
+            typed = STYLES[dice.choice(list(STYLES)) if style == MIXED else style](*titles[item_id])
+            typed_spans.append((len(written), len(written) + len(typed)))
+            written, done = written + typed, end
+        texts.append(written + text[done:])
+        all_spans.append(typed_spans)
     unmarked = pd.Series([[] for _ in texts], utterances.index)
-    return utterances.assign(text=texts, item_ids=unmarked, item_spans=unmarked)
+    return utterances.assign(
+        text=texts, item_ids=unmarked, item_spans=unmarked, typed_spans=pd.Series(all_spans, utterances.index)
+    )
 
 
 def main(graph: Path, *, split: Literal["valid", "test"] = "test") -> None:

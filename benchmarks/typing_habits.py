@@ -23,7 +23,9 @@ def slip(title: str, dice: random.Random) -> str:
     at = dice.choice([place for word in words for place in range(word.start(), word.end() - 1)])
     letter = dice.choice(string.ascii_lowercase)
     pair = title[at : at + 2]
-    return title[:at] + dice.choice([pair[0], pair[0] + letter + pair[1], pair[0] + letter, pair[::-1]]) + title[at + 2 :]
+    return (
+        title[:at] + dice.choice([pair[0], pair[0] + letter + pair[1], pair[0] + letter, pair[::-1]]) + title[at + 2 :]
+    )
 
 
 def without_punctuation(title: str) -> str:

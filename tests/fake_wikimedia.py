@@ -1,6 +1,8 @@
 """A loopback stand-in for both services. Oxigraph answers the queries. A test can script failures ahead of it."""
 
 import json
+import math
+import random
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,7 +10,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pyoxigraph import Literal, QueryResultsFormat, RdfFormat, Store
 
-from wikimkg.wikimedia.sparql import PREFIXES
+from wikimkg.wikimedia.snapshot import Snapshot
+from wikimkg.wikimedia.sparql import PREFIXES, Endpoint, Sparql
+from wikimkg.wikimedia.wikipedia import ActionApi, Wikipedia
 
 DROP = object()  # a scripted reply: close the connection
 PASS = object()  # a scripted reply: answer as usual
@@ -19,12 +23,21 @@ def closed_port_url(path):
         return f"http://127.0.0.1:{probe.getsockname()[1]}{path}"
 
 
+def sparql_at(url, contact=None):
+    return Sparql(Endpoint(url, contact), Snapshot())
+
+
+def wikipedia_at(url, contact=None):
+    return Wikipedia(ActionApi(url, contact), Snapshot())
+
+
 def item(qid, label, *, years=(), instance_of="Q11424", page=None, more="", language="en"):
     """One item as Turtle, in Wikidata's shape."""
     turtle = f"wd:{qid} rdfs:label {Literal(label, language=language)} ; wdt:P31 wd:{instance_of} ; {more} .\n"
     for year in years:
         date = f'"{(f"{year}-01-01")[:10]}T00:00:00Z"^^<http://www.w3.org/2001/XMLSchema#dateTime>'
         turtle += f"wd:{qid} p:P577 [ ps:P577 {date} ; wikibase:rank wikibase:NormalRank ] .\n"
+        turtle += f"wd:{qid} wdt:P577 {date} .\n"
     if page:
         name = Literal(page, language="en")
         turtle += f"[] schema:about wd:{qid} ; schema:isPartOf <https://en.wikipedia.org/> ; schema:name {name} .\n"
@@ -38,7 +51,9 @@ class FakeWikimedia(ThreadingHTTPServer):
         self.pages = {}  # title: the page's fields
         self.redirects = {}
         self.extracts_per_reply = 20
-        self.script = []  # (status, body) or (status, body, headers), sent before any real answer
+        self.max_rows = math.inf  # a query with more times out
+        self.dice = random.Random(0)
+        self.script = []  # each a (status, body), a (status, body, headers) or a function, before any real answer
         self.requests = []  # (headers, fields)
         self.sparql_url = f"http://127.0.0.1:{self.server_port}/sparql"
         self.wikipedia_url = f"http://127.0.0.1:{self.server_port}/w/api.php"
@@ -56,9 +71,11 @@ class FakeWikimedia(ThreadingHTTPServer):
 
     def answer(self, path, fields):
         if self.script and (reply := self.script.pop(0)) is not PASS:
-            return reply
+            return reply() if callable(reply) else reply
         if path == "/sparql":
-            return 200, self.store.query(fields["query"]).serialize(format=QueryResultsFormat.JSON).decode()
+            result = json.loads(self.store.query(fields["query"]).serialize(format=QueryResultsFormat.JSON))
+            self.dice.shuffle(rows := result["results"]["bindings"])  # no engine promises an order
+            return (500, "TimeoutException") if len(rows) > self.max_rows else (200, json.dumps(result))
         if path == "/w/api.php":
             return 200, json.dumps(self.query_pages(fields))
         return 404, "Not found"

@@ -6,6 +6,7 @@ import pandas as pd
 import torch
 from transformers import AutoTokenizer, BartConfig, BartModel, BertConfig, BertModel
 
+from wikimkg.folders import replacing
 from wikimkg.graph.writer import write_graph
 
 VOCABULARY = [
@@ -64,7 +65,7 @@ def tables(utterances=None):
     films = range(FILMS)
     links = pd.DataFrame(
         {"item_id": f"m{n}", "title": f"Film {n}", "year": 2000, "entity_id": f"Q{n}", "qid": f"Q{n}"} for n in films
-    ).assign(status="linked", confidence=1.0, reason="toy")
+    ).assign(status="linked", confidence=1.0, reason="toy", imdb_id=None, mentions=0, runners_up=[[]] * FILMS)
     triples = pd.DataFrame(
         [(f"Q{n}", "genre", f"Q{100 + n % 3}") for n in films]
         + [(f"Q{n}", "director", f"Q{200 + n % 7}") for n in films],
@@ -94,5 +95,6 @@ def save_graph(folder, graph_tables=None):
     graph_tables = graph_tables or tables()
     rows = int(graph_tables["state_rows"]["length"].sum())
     states = torch.randn(rows, 32, generator=torch.Generator().manual_seed(0)).half()
-    write_graph(folder, graph_tables, states, {"settings": {"dataset": "toy", "encoder": "random"}})
+    with replacing(folder) as draft:
+        write_graph(draft, graph_tables, states, {"settings": {"dataset": "toy", "encoder": "random"}})
     return folder

@@ -22,7 +22,8 @@ ROMAN = {
 NUMBER_WORDS = {
     word: str(number)
     for number, word in enumerate(
-        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen"], 1
+        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen"],
+        1,
     )
 }
 _PART_WORDS = {"part", "pt", "vol", "volume", "chapter", "episode"}

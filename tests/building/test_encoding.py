@@ -6,6 +6,7 @@ from transformers import BertModel, BertTokenizer
 from tests import toy
 from wikimkg.building.encoding import DescriptionEncoder
 from wikimkg.errors import WikimkgError
+from wikimkg.graph.writer import write_graph
 
 
 def test_states_are_those_of_each_description_alone_with_a_model_like_bert_mini(tmp_path):
@@ -26,3 +27,19 @@ def test_states_are_those_of_each_description_alone_with_a_model_like_bert_mini(
 def test_more_tokens_than_the_encoder_reads_are_refused(tiny_bert):
     with pytest.raises(WikimkgError, match="at most 512"):
         DescriptionEncoder(str(tiny_bert), max_tokens=513)
+
+
+@pytest.mark.parametrize(("change", "is_reused"), [(None, True), ("weights", False), ("length", False)])
+def test_an_earlier_graphs_states_are_reused_only_if_made_alike(tmp_path, change, is_reused):
+    folder, tables = toy.save_bert(tmp_path / "bert"), toy.tables()
+    encoder = DescriptionEncoder(str(folder), max_tokens=40)
+    tables["state_rows"], states = encoder.encode(tables["entities"])
+    (earlier := tmp_path / "graph").mkdir()
+    about = {"settings": {"max_tokens": 40}, "sources": {"encoder": encoder.checksum}}
+    write_graph(earlier, tables, torch.full_like(states, 77), about)
+
+    if change == "weights":
+        toy.save_bert(folder, initializer_range=0.03)
+    entities = pd.DataFrame({"entity_id": ["new", "old"], "description": ["hello", "Q1"]})
+    _, states = DescriptionEncoder(str(folder), max_tokens=30 if change == "length" else 40).encode(entities, earlier)
+    assert (states == 77).all(1).tolist() == [False] * 3 + [is_reused] * 4

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -14,7 +15,7 @@ from prefect.settings import PREFECT_API_URL, PREFECT_LOGGING_TO_API_ENABLED, te
 
 from tests import small_corpus
 from tests.commands import BIN, assert_one_error, run
-from tests.fake_wikimedia import FakeWikimedia, closed_port_url
+from tests.fake_wikimedia import DROP, PASS, FakeWikimedia, closed_port_url
 from wikimkg.building.flow import build_wikimkg
 from wikimkg.errors import WikimkgError
 from wikimkg.graph.reader import Graph
@@ -26,7 +27,7 @@ def as_options(parameters):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @contextmanager
@@ -118,7 +119,7 @@ def test_mentions(served):
 
 
 def test_the_manifest_has_the_address_but_not_the_contact(served):
-    assert served.graph.manifest["sources"]["wikidata"]["url"] == served.parameters["sparql_url"]
+    assert served.graph.manifest["sources"]["wikidata"]["source"] == served.parameters["sparql_url"]
     assert served.graph.manifest["files"]["links.parquet"]["rows"] == 5
     assert "me@example.org" not in json.dumps(served.graph.manifest)
 
@@ -162,6 +163,66 @@ def test_bad_input_leaves_the_earlier_graph_whole(build, wikimedia, tmp_path):
         with pytest.raises(WikimkgError, match=message):
             build(**parameters)
         assert contents(tmp_path / "graph") == before
+
+
+def test_a_rerun_and_a_snapshot_give_the_same_graph_and_ask_nothing(build, served, wikimedia, tmp_path):
+    small_corpus.fill(wikimedia)
+    source = {"sparql_url": wikimedia.sparql_url, "wikipedia_url": wikimedia.wikipedia_url}
+    first = build(**source).manifest
+    assert sum(first["sources"][name]["requests"] for name in ("wikidata", "wikipedia")) == len(wikimedia.requests)
+    wikimedia.requests.clear()
+    assert build(**source).manifest["files"] == first["files"]
+    (tmp_path / "graph").rename(tmp_path / "moved")
+    assert build(**source, snapshot=tmp_path / "moved").manifest["files"] == first["files"]
+    assert wikimedia.requests == []
+
+
+def test_later_builds_obey_the_graphs_own_overrides(build):
+    (build().folder / "overrides.csv").write_text("item_id,qid\n4,Q3\n1,none\n")
+    for _ in range(2):
+        assert build().links["entity_id"].tolist() == ["item:1", "Q2", "Q3", "Q3", "Q1"]
+
+
+def test_a_killed_build_leaves_no_graph_and_resumes(served, wikimedia, tmp_path):
+    def kill():
+        process.kill()
+        return DROP
+
+    small_corpus.fill(wikimedia)
+    wikimedia.script = [PASS] * 4 + [kill]
+    source = {"sparql_url": wikimedia.sparql_url, "wikipedia_url": wikimedia.wikipedia_url}
+    command = [BIN / "wikimkg", "build", *as_options(served.parameters | source | {"out": tmp_path / "graph"})]
+    with subprocess.Popen(command, env=os.environ | {"PREFECT_API_URL": served.api_url}) as process:
+        assert process.wait() == -9
+    assert not (tmp_path / "graph").exists()
+
+    answered = [fields for _, fields in wikimedia.requests[:4]]
+    assert run(*command, PREFECT_API_URL=served.api_url).returncode == 0
+    assert Graph(tmp_path / "graph").manifest["files"] == served.graph.manifest["files"]
+    assert not any(fields in answered for _, fields in wikimedia.requests[4:])
+
+
+def test_two_builds_into_one_folder_take_turns(build, served):
+    with ThreadPoolExecutor() as pool:
+        first, _ = pool.map(lambda max_tokens: build(max_tokens=max_tokens), [5, 6])
+    whole = Graph(first.folder)
+    assert whole.state_rows["length"].max() == whole.manifest["settings"]["max_tokens"]
+    assert whole.triples.equals(served.graph.triples)
+    assert len(whole.load_states()) == whole.manifest["files"]["states.safetensors"]["rows"]
+
+
+def test_a_catalogue_and_three_new_dialogues_need_no_prepared_files(build, tmp_path):
+    (tmp_path / "films.txt").write_text("alien 1979\nAmelie, 2001\nUp (2009)\n")
+    assert len(build(dataset="custom", data=tmp_path / "films.txt").triples) == 5
+
+    said = [("I loved Alien", "Then try amelie"), ("Look it up", "Have you seen Up?"), ("Something scary", "Try Alien")]
+    chats = [{"messages": [{"role": "user", "content": a}, {"role": "assistant", "content": b}]} for a, b in said]
+    (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, chats)))
+    graph = build(dataset="custom", data=tmp_path / "films.txt", dialogues=[tmp_path / "chats.jsonl"])
+    assert graph.links[["qid", "mentions"]].values.tolist() == [["Q2", 1], ["Q3", 1], ["Q1", 2]]
+    assert graph.utterances["entity_ids"].map(list).tolist() == [["Q1"], ["Q2"], [], ["Q3"], ["Q20"], ["Q1"]]
+    assert sorted(graph.utterances["split"][::2]) == ["test", "train", "valid"]
+    assert graph.entities.set_index("entity_id").loc["Q1", "description_source"] == "wikipedia"
 
 
 def test_a_run_without_a_contact_sends_nothing_to_wikimedia(build, wikimedia, monkeypatch):

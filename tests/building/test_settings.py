@@ -11,7 +11,7 @@ from wikimkg.errors import WikimkgError
 
 def test_the_flows_parameters_are_the_settings():
     defaults = {name: parameter.default for name, parameter in inspect.signature(build_wikimkg.fn).parameters.items()}
-    assert defaults == asdict(BuildSettings()) | {"properties": None}
+    assert defaults == asdict(BuildSettings()) | {"properties": None, "dialogues": None}
 
 
 def test_further_properties():
@@ -30,7 +30,9 @@ def test_further_properties():
         ({"sparql_url": "http://me:secret@127.0.0.1/"}, "user name"),
         ({"contact": "me@example.org\r\nX-Other: 1"}, "email address or a URL"),
         ({"max_tokens": 0}, "at least 3"),
-        ({"rdf": "films.ttl", "sparql_url": "http://127.0.0.1/"}, "Give one of them"),
+        ({"rdf": "films.ttl", "sparql_url": "http://127.0.0.1/"}, "Give one"),
+        ({"snapshot": "kept", "refresh": True}, "Give one"),
+        ({"dialogues": ["chats.jsonl"]}, "--dataset custom"),
     ],
 )
 def test_a_wrong_setting_is_refused(setting, message):

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.small_corpus import CATALOGUE, dialogue, save_redial
-from wikimkg.corpora import files
 from wikimkg.corpora.redial import read_redial, write_out
 from wikimkg.errors import WikimkgError
+from wikimkg.userfiles.text import MAX_FILE_BYTES
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_a_catalogue_as_spreadsheets_save_it(folder, content):
 @pytest.mark.parametrize(
     ("name", "added", "message"),
     [
-        ("train_data.jsonl", '\n{"conversationId": "9', r"train_data.jsonl, line 4: Invalid JSON"),
+        ("train_data.jsonl", '\n{"conversationId": "9', r"train_data.jsonl, line 4: invalid JSON"),
         ("train_data.jsonl", "[" * 100_000, r"line 3: .*recursion limit"),
         ("train_data.jsonl", '{"conversationId": "9"}', r"line 3: initiatorWorkerId: Field required"),
         ("train_data.jsonl", json.dumps(dialogue("9", "x" * 100_001)), r"line 3: messages.0.text: .*100000"),
@@ -122,6 +122,6 @@ def test_a_missing_or_empty_file_is_named(folder, name):
 
 def test_a_file_over_the_limit_is_refused_unread(folder):
     with (folder / "train_data.jsonl").open("wb") as file:
-        file.truncate(files.MAX_FILE_BYTES + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     with pytest.raises(WikimkgError, match="over the limit"):
         read_redial(folder, 0)

@@ -1,87 +1,171 @@
+import random
+
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
 
-from tests.fake_wikimedia import FakeWikimedia, item
-from wikimkg.linking.linker import link_catalogue
-from wikimkg.wikimedia.sparql import Endpoint
+from benchmarks.typing_habits import HABITS
+from tests.fake_wikimedia import item
+from wikimkg import link_titles
+from wikimkg.linking.lexicon import Lexicon
 
 
-@pytest.fixture(scope="module")
-def link():
-    with FakeWikimedia() as server:
-        server.load(
-            item("Q1", "Harbour", years=[1965], instance_of="Q7725634", page="Harbour (novel)"),
-            item("Q2", "Harbour", years=[1984], instance_of="Q482994", page="Harbour (soundtrack)"),
-            item("Q3", "Harbour", years=[1984], page="Harbour (1984 film)"),
-            item("Q4", "Harbour", years=[2021], page="Harbour (2021 film)"),
-            item("Q5", "Harbour II", years=[1985]),
-            item("Q6", "Harbour"),
-            item("Q7", "Late Snow", years=["1999-12-25", "2000-01-14"], language="mul"),
-            item("Q8", "Twins & Co", years=[2005], page="Twins & Co (American film)"),
-            item("Q9", "Twins & Co", years=[2005], page="Twins & Co (Korean film)"),
-            item("Q10", "The Well of Stars", years=[2001], instance_of="Q900"),
-            item("Q11", "Le Puits", years=[1990], more='skos:altLabel "Deep Water"@en'),
-            item("Q12", "Saga", years=[2010], instance_of="Q901"),
-            item("Q13", "The Climb", years=[2005], page="The Climb"),
-            item("Q14", "Climb", years=[2005], page="Climb"),
-            item("Q15", "Lost Reel"),
-            item("Q16", "Night Desk", instance_of="Q5398426", page="Night Desk (2018 TV series)"),
-            "wd:Q900 wdt:P279 [ wdt:P279 wd:Q11424 ] . wd:Q901 wdt:P279 wd:Q11424, wd:Q24856 .",
-        )
+@pytest.fixture
+def link(films):
+    def link(*titles, imdb_id=None, **options):
+        table = pd.DataFrame({"id": range(len(titles)), "title": titles, "imdb_id": imdb_id})
+        return link_titles(table, sparql_url=films.sparql_url, **options)
 
-        def link(*titles):
-            rows = [(str(number), *title) for number, title in enumerate(titles)]
-            catalogue = pd.DataFrame(rows, columns=["item_id", "title", "year"]).astype({"year": "Int32"})
-            return link_catalogue(catalogue, Endpoint(server.sparql_url, None))
-
-        yield link
+    return link
 
 
 @pytest.mark.parametrize(
-    ("title", "year", "qid"),
+    ("typed", "qid"),
     [
-        ("Harbour", 1984, "Q3"),
-        ("Harbour", 2021, "Q4"),
-        ("Harbour", 1985, "Q3"),
-        ("Harbour 2", 1985, "Q5"),
-        ("Late Snow", 1999, "Q7"),
-        ("late snow", 2000, "Q7"),
-        ("Late Snow", None, "Q7"),
-        ("Well of Stars, The", 2001, "Q10"),
-        ("Well of Stars", 2001, "Q10"),
-        ("Deep Water", 1990, "Q11"),
-        ("The Climb", 2005, "Q13"),
-        ("Climb", 2005, "Q14"),
-        ("Lost Reel", 1930, "Q15"),
-        ("Night Desk", 2018, "Q16"),
+        ("Harbour (1984)", "Q3"),  # not the novel or the soundtrack
+        ("Harbour (2021)", "Q4"),
+        ("Harbour (1985)", "Q3"),  # not the sequel of that year
+        ("harbour, 2021", "Q4"),
+        ("HARBOUR [1984]", "Q3"),
+        ("Harbour 2 (1985)", "Q5"),
+        ("Harbour two 1985", "Q5"),
+        ("Habrour (1984)", "Q3"),
+        ("Late Snow (1999)", "Q7"),
+        ("late snow (2000)", "Q7"),
+        ("Late Snow", "Q7"),
+        ("Well of Stars, The (2001)", "Q10"),
+        ("well of stars the", "Q10"),
+        ("Well of Stars (2001)", "Q10"),
+        ("the wlel of stars", "Q10"),
+        ("The Well of Stars (2003)", "Q10"),
+        ("Deep Water (1990)", "Q11"),
+        ("Puits (Deep Water) (1990)", None),
+        ("Le Puits (a.k.a. The Well) (1990)", "Q11"),
+        ("The Climb (2005)", "Q13"),
+        ("Climb (2005)", "Q14"),
+        ("Forgotten Reel (1930)", "Q15"),
+        ("Forgoten Reel (1930)", "Q15"),
+        ("Night Desk (2018)", "Q16"),
+        ("sorens cafe 2 2012", "Q20"),
+        ("Salt & Iron (1977)", "Q21"),
+        ("Comet 1999", "Q22"),
+        ("Comet (1999)", "Q23"),
+        ("3 Lamps", "Q24"),
+        ("Thre Lamps (1960)", "Q24"),
+        ("Old Mill", "Q25"),  # far better known than its namesake
+        ("Old Mill (2020)", "Q26"),
+        ("Copy (2002)", "Q28"),  # two items, but one IMDb id
+        ("Orchard (2015)", "Q29"),
+        ("Orchard", None),
     ],
 )
-def test_linked(link, title, year, qid):
-    assert link((title, year))[["status", "qid", "entity_id"]].values.tolist() == [["linked", qid, qid]]
+def test_what_a_title_links_to(link, typed, qid):
+    assert link(typed)["qid"].fillna("").tolist() == [qid or ""]
 
 
 @pytest.mark.parametrize(
-    ("title", "year", "status", "reason"),
+    ("typed", "status", "reason"),
     [
-        ("Harbour", None, "ambiguous", "2 works fit"),
-        ("Twins and Co", 2005, "ambiguous", "Q8.*Q9"),
-        ("Harbour", 1965, "not_found", "another year"),  # not the novel, nor the undated namesake
-        ("Harbour 3", 1985, "not_found", "no film"),
-        ("Saga", 2010, "not_found", "no film"),  # a film series
+        ("Harbour", "ambiguous", "2 works fit"),
+        ("Twins and Co (2005)", "ambiguous", "Q8.*Q9"),
+        ("Harbour (1965)", "not_found", "another year"),  # not the novel, nor the undated namesake
+        ("Harbour (1995)", "not_found", "another year"),  # not the episode
+        ("Harbour (1991)", "not_found", "Harbours.*another work has exactly this title"),
+        ("Harbour (1998)", "not_found", "The Return.*another work has exactly this title"),
+        ("Harbour (2023)", "not_found", "another year"),
+        ("Harbour 3 (1985)", "not_found", "no film"),
+        ("Harbour III (1985)", "not_found", "no film"),
+        ("Sorens Cafe (2011)", "linked", "without its subtitle"),
+        ("Comet 1998", "linked", "year off by one"),
+        ("Saga (2010)", "not_found", "no film"),  # a film series
+        ("The Glass Pasture (2005)", "not_found", "no film"),
     ],
 )
-def test_not_linked(link, title, year, status, reason):
-    links = link((title, year))
-    assert links["qid"].isna().all()
-    assert links[["status", "entity_id"]].values.tolist() == [[status, "item:0"]]
+def test_status_and_reason(link, typed, status, reason):
+    links = link(typed)
+    assert links[["status"]].values.tolist() == [[status]]
+    assert links["qid"].isna().all() == (status != "linked")
     assert links["reason"].str.contains(reason).all()
 
 
-def test_two_ids_of_one_film_share_an_entity(link):
-    links = link(("Harbour", 1984), ("HARBOUR", 1984), ("Unknown", 1999), ("unknown", 1999), ("Unknown", 2003))
-    assert links["entity_id"].tolist() == ["Q3", "Q3", "item:2", "item:2", "item:4"]
+def test_every_habit_of_typing(link):
+    known = {"Q10": ("The Well of Stars", 2001), "Q20": ("Sørén's Café: Part II", 2011), "Q21": ("Salt and Iron", 1977)}
+    dice = random.Random(0)
+    typed = {retype(*title, dice): qid for qid, title in known.items() for retype in [*HABITS.values()] * 20}
+    assert dict(zip(typed, link(*typed)["qid"], strict=True)) == typed
+
+
+def test_a_year_without_brackets_becomes_the_year(link):
+    links = link("Harbour 1984", "Comet 1999")
+    assert links[["title", "year"]].fillna(0).values.tolist() == [["Harbour", 1984], ["Comet 1999", 0]]
+
+
+def test_runners_up_say_what_else_there_was(link):
+    linked, ambiguous = link("Harbour (1984)", "Harbour")["runners_up"]
+    assert {other["qid"] for other in linked} == {"Q4", "Q6"}
+    assert [(other["qid"], other["year"], other["score"]) for other in ambiguous] == [
+        ("Q3", 1984, 0.85),
+        ("Q4", 2021, 0.85),
+    ]
 
 
 def test_weaker_evidence_gives_less_confidence(link):
-    exact, off_by_one = link(("Harbour", 1984), ("Harbour", 1983))["confidence"]
-    assert 1 == exact > off_by_one > 0
+    exact, off_by_one, typo = link("Harbour (1984)", "Harbour (1983)", "Habrour (1984)")["confidence"]
+    assert 1 == exact > off_by_one > typo > 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "imdb_id", "qid", "confidence", "reason"),
+    [
+        ("Twins & Co (2005)", "tt0000009", "Q9", 1, "IMDb id tt0000009; same title"),
+        ("Harbour", "4", "Q4", 1, "IMDb id tt0000004"),
+        ("Harbour (1984)", "tt0000004", "Q4", 0.7, "alone"),
+        ("", "tt0000027", "Q28", 0.7, "alone"),
+        ("Late Snow (1999)", "tt7777777", "Q7", 0.93, "not in Wikidata"),
+        ("Harbour (2021)", "tt7777777", "", 0, "not in Wikidata"),  # the namesake has another id
+    ],
+)
+def test_an_imdb_id_settles_a_link(link, typed, imdb_id, qid, confidence, reason):
+    links = link(typed, imdb_id=imdb_id).fillna({"qid": ""})
+    assert links[["qid", "confidence"]].values.tolist() == [[qid, confidence]]
+    assert reason in links["reason"][0]
+
+
+def test_which_ids_share_an_entity(link):
+    titles = [
+        "Harbour (1984)",
+        "HARBOUR (1984)",
+        "Unknown (1999)",
+        "unknown (1999)",
+        "Unknown (2003)",
+        "Harbour",
+        "Harbour",
+    ]
+    assert link(*titles)["entity_id"].tolist() == ["Q3", "Q3", "item:2", "item:2", "item:4", "item:5", "item:6"]
+
+
+def test_listings_serve_only_what_is_left_and_can_be_turned_off(link, films):
+    def listings_for(title, **options):
+        films.requests.clear()
+        link(title, **options)
+        return sum("MD5" in fields["query"] for _, fields in films.requests)
+
+    assert listings_for("harbour (1984)") == listings_for("Habrour (1984)", fuzzy=False) == 0
+    assert listings_for("Habrour (1984)") == 1
+
+
+def test_a_listing_splits_though_all_its_films_share_a_date(wikimedia):
+    wikimedia.load(*(item(f"Q{n}", f"Zyx Qwv {n}", years=[1999]) for n in range(1, 200)))
+    wikimedia.max_rows = 20
+    links = link_titles(pd.DataFrame({"title": ["Zyx Qvw 150 (1999)"]}), sparql_url=wikimedia.sparql_url)
+    assert links["qid"].tolist() == ["Q150"]
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(
+    st.lists(st.text("bcd", min_size=4, max_size=7), min_size=1, max_size=30), st.text("bcd", min_size=3, max_size=7)
+)
+def test_the_lexicon_misses_no_name_that_is_one_slip_away(names, typed):
+    assert Lexicon(names).spellings(typed) == {name for name in names if OSA.distance(typed, name) <= 1}

@@ -3,25 +3,24 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wikimkg.mentions.finder import add_mentions, graph_finder
-from wikimkg.titles import split_title
+from wikimkg.mentions.utterances import add_mentions, graph_finder
+from wikimkg.titles import Film, catalogue_of, split_title
 
 FILMS = [
     *["It (2017)", "Up (2009)", "Dune (1984)", "Dune (2021)", "The Matrix (1999)", "Toy Story (1995)", "1917 (2019)"],
     *["Toy Story 2 (1999)", "Scary Movie (2000)", "Get Out (2017)", "Amélie (2001)", "Romance (1986)"],
-    *["Good Time (2017)", "Hitchcock (2012)", "Paul (2011)"],
+    *["Good Time (2017)", "Hitchcock (2012)", "Paul (2011)", "Airplane! (1980)", "Spider-Man (2002)"],
+    *["Terminator 2: Judgment Day (1991)", "Star Wars: The Empire Strikes Back (1980)", "Godfather, The (1972)"],
 ]
 PEOPLE = ["Tom Hanks", "Samuel L. Jackson", "Quentin Tarantino", "Alfred Hitchcock", "Will Power"]
 GENRES = ["horror film", "romantic comedy", "comedy film", "science fiction film", "family film", "romance film"]
 
-LINKS = pd.DataFrame(
-    [(name, name, *split_title(name)) for name in FILMS], columns=["item_id", "entity_id", "title", "year"]
-)
+LINKS = catalogue_of(Film(name, *split_title(name)) for name in FILMS).assign(entity_id=FILMS)
 ENTITIES = pd.DataFrame(
-    [(name, name, "person") for name in PEOPLE] + [(name, name, "genre") for name in GENRES],
-    columns=["entity_id", "label", "kind"],
+    [(name, name, name, "person") for name in PEOPLE] + [(name, name, name, "genre") for name in GENRES],
+    columns=["entity_id", "qid", "label", "kind"],
 )
-TRIPLES = pd.DataFrame({"tail": PEOPLE * 5 + GENRES})
+TRIPLES = pd.DataFrame([(film, tail) for film in FILMS for tail in PEOPLE + GENRES], columns=["head", "tail"])
 MARKED = pd.DataFrame({"split": ["train", "test", "test"], "item_ids": [["Dune (2021)"], *[["Dune (1984)"]] * 2]})
 FINDER = graph_finder(LINKS, ENTITIES, TRIPLES, MARKED)
 
@@ -45,12 +44,16 @@ FINDER = graph_finder(LINKS, ENTITIES, TRIPLES, MARKED)
         ("we saw 1917", ["1917 (2019)"]),
         ("I laughed at Scary Movie", ["Scary Movie (2000)"]),
         ("I want a scary movie", ["horror film"]),
+        ("Airplane! (1980) or Spiderman", ["Airplane! (1980)", "Spider-Man (2002)"]),
+        ("Terminator II, and toy story II", ["Terminator 2: Judgment Day (1991)", "Toy Story 2 (1999)"]),
+        ("The Empire Strikes Back is the best", ["Star Wars: The Empire Strikes Back (1980)"]),
+        ("or the godfather", ["Godfather, The (1972)"]),
         ("Dune from 1984", ["Dune (1984)"]),
         ("I watched Dune", ["Dune (2021)"]),  # the one that the training dialogues mark most
     ],
 )
 def test_found(text, expected):
-    assert [entity_id for _, entity_id in FINDER.find(text)] == expected
+    assert [mention.name.entity_id for mention in FINDER.find(text)] == expected
 
 
 @pytest.mark.parametrize(
@@ -76,12 +79,25 @@ def test_ordinary_words_need_evidence(text):
 @settings(derandomize=True, database=None)
 @given(st.lists(st.sampled_from([*FILMS, *PEOPLE, "scary", "seen", "It", "'s", '"', " ", ". ", "\n", "ß", "\u0301"])))
 def test_mentions_come_in_order(pieces):
-    starts = [start for start, _ in FINDER.find("".join(pieces))]
+    starts = [mention.start for mention in FINDER.find("".join(pieces))]
     assert starts == sorted(set(starts))
+
+
+def mentions_in(texts, marks_films, **marks):
+    utterances = pd.DataFrame({"conversation_id": "1", "split": "test", "text": texts, **marks})
+    return add_mentions(utterances, LINKS, ENTITIES, TRIPLES, marks_films)
 
 
 def test_marked_films_join_the_rest_in_order_and_are_not_read_again():
     text = "Tom Hanks or Scary Movie (2000) or horror"
     marked = {"item_ids": [["Scary Movie (2000)", "Up (2009)"]], "item_spans": [[(13, 31), ()]]}
-    utterances = add_mentions(pd.DataFrame({"split": "test", "text": [text], **marked}), LINKS, ENTITIES, TRIPLES)
+    utterances = mentions_in([text], marks_films=True, **marked)
     assert utterances["entity_ids"][0] == ["Tom Hanks", "Scary Movie (2000)", "horror film", "Up (2009)"]
+
+
+def test_films_in_plain_text_become_the_marks_of_a_corpus_that_has_none():
+    unmarked = {"item_ids": [[]] * 3, "item_spans": [[]] * 3}
+    utterances = mentions_in(["I watched Dune", "Try Dune (2021)!", "I watched Dune"], marks_films=False, **unmarked)
+    # A namesake that the dialogue has named is preferred, but a later message changes no earlier one.
+    assert utterances["item_ids"].tolist() == [["Dune (1984)"], ["Dune (2021)"], ["Dune (2021)"]]
+    assert utterances["item_spans"].tolist() == [[(10, 14)], [(4, 8)], [(10, 14)]]

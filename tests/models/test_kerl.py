@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 import torch
 from torch import nn
@@ -153,6 +154,6 @@ def test_states_are_joined_by_id_not_by_row(make_model, tmp_path):
 
 def test_of_two_ids_for_one_film_the_more_recommended_comes_first(make_model, tmp_path):
     tables = toy.tables()
-    tables["links"].loc[toy.FILMS] = tables["links"].loc[3].replace("m3", "twin")
+    tables["links"] = pd.concat([tables["links"], tables["links"].loc[[3]].assign(item_id="twin")])
     scores = make_model(toy.save_graph(tmp_path, tables)).recommender([context(1)])[0]
     assert (scores[3] - scores[toy.FILMS]).item() == pytest.approx(math.log(2), abs=1e-4)

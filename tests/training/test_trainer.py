@@ -1,5 +1,6 @@
 import logging
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -122,8 +123,8 @@ def test_a_trained_run_is_replaced_only_on_request(train, tmp_path, monkeypatch)
 def test_a_run_in_training_is_not_replaced(train, monkeypatch):
     def start_another(*_):
         monkeypatch.undo()
-        with pytest.raises(WikimkgError, match="Another training"):
-            train(overwrite=True)
+        with ThreadPoolExecutor() as pool, pytest.raises(WikimkgError, match="Another process"):
+            pool.submit(train, overwrite=True).result()
 
     monkeypatch.setattr(trainer.Trainer, "pretrain", start_another)
     assert evaluate_run(train())["targets"] == toy.FILMS

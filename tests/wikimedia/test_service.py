@@ -1,24 +1,24 @@
 """How both clients treat each reply that the live services are known to send."""
 
+import json
+
 import pytest
 
-from tests.fake_wikimedia import DROP, PASS, closed_port_url, item
+from tests.fake_wikimedia import DROP, PASS, closed_port_url, item, sparql_at, wikipedia_at
 from wikimkg.errors import WikimkgError
 from wikimkg.wikimedia import hosts, service
-from wikimkg.wikimedia.sparql import Endpoint
 from wikimkg.wikimedia.wikidata import fetch_items
-from wikimkg.wikimedia.wikipedia import Wikipedia
 
 PAGES = {"Q1": "One", "Q2": "Two"}
 CUT = '{"head":{"vars":["item"]},"results":{"bindings":[{"item":'
 
 
 def labels(url, contact=None):
-    return {qid: found.label for qid, found in fetch_items(Endpoint(f"{url}/sparql", contact), PAGES).items()}
+    return {qid: found.label for qid, found in fetch_items(sparql_at(f"{url}/sparql", contact), PAGES).items()}
 
 
 def leads(url, contact=None):
-    return {qid: lead.text for qid, lead in Wikipedia(f"{url}/w/api.php", contact).fetch_leads(PAGES).items()}
+    return {qid: lead.text for qid, lead in wikipedia_at(f"{url}/w/api.php", contact).fetch_leads(PAGES).items()}
 
 
 both_clients = pytest.mark.parametrize("fetch", [labels, leads])
@@ -43,7 +43,7 @@ def url(wikimedia, pauses):
         ((503, "Busy", {"Retry-After": "3"}), 3),
         ((200, "<html>Wikimedia Error</html>"), 0.5),
         ((200, "Please follow our policy"), 0.5),
-        ((200, "{", {"Content-Length": 500}), 0.5),
+        ((200, "", {"Content-Length": 500}), 0.5),
         (DROP, 0.5),
     ],
 )
@@ -62,6 +62,8 @@ def test_a_passing_failure_is_waited_out(fetch, url, wikimedia, pauses, reply, p
         (200, CUT + "\n !!!!>># An error has occurred"),
         (429, '{"exception":"Operation timed out.","status":"ERROR"}'),
         (504, "upstream request timeout"),
+        (200, CUT, {"Content-Length": 500}),
+        (200, '{"head":{"vars":[]},"results":{"bindings":[]}}'),  # a refusal that looks like "no such film"
     ],
 )
 def test_a_time_out_splits_the_batch(url, wikimedia, reply):
@@ -69,6 +71,43 @@ def test_a_time_out_splits_the_batch(url, wikimedia, reply):
     assert labels(url) == PAGES
     asked = [[qid for qid in PAGES if f"/{qid}>" in fields["query"]] for _, fields in wikimedia.requests]
     assert asked == [["Q1", "Q2"], ["Q1"], ["Q1"], ["Q2"]]
+
+
+def test_batches_shrink_to_what_passes_and_grow_again():
+    sizes = []
+
+    def fetch(batch):
+        sizes.append(len(batch))
+        if len(batch) > 10 and batch[0] < 50:
+            raise service.TimedOut("too many")
+        return batch
+
+    assert [key for batch in service.in_batches(range(1000), 64, fetch, "") for key in batch] == list(range(1000))
+    assert sizes[:4] == [64, 32, 16, 8]
+    assert sizes[-2] == 64
+
+
+@pytest.mark.parametrize(
+    "pages", [[], [{"pageid": 1, "title": "One"}, {"pageid": 2, "title": "Two", "extract": "Two"}]]
+)
+def test_an_api_reply_that_leaves_a_page_out_is_not_taken_for_a_missing_page(url, wikimedia, pages):
+    wikimedia.script = [(200, json.dumps({"batchcomplete": True, "query": {"pages": pages}}))]
+    assert leads(url) == PAGES
+
+
+def test_html_then_a_429_keep_the_earlier_pages(url, wikimedia, pauses):
+    wikimedia.extracts_per_reply = 1
+    wikimedia.script = [PASS, (200, "<html>"), (429, "Slow down", {"Retry-After": "7"})]
+    assert leads(url) == PAGES
+    assert pauses == [0.5, 7]
+    assert ["excontinue" in fields for _, fields in wikimedia.requests] == [False, True, True, True]
+
+
+def test_wikimedia_gets_at_most_30_errors_a_minute(url, wikimedia, pauses, monkeypatch):
+    monkeypatch.setattr(hosts, "WIKIMEDIA_DOMAINS", ["127.0.0.1"])
+    wikimedia.script = [(500, "TimeoutException")]
+    assert labels(url, "me@example.org") == PAGES
+    assert pauses[1] == pytest.approx(2, abs=0.9)
 
 
 @pytest.mark.parametrize(("code", "pause"), [("maxlag", 5), ("ratelimited", 2)])
@@ -100,7 +139,7 @@ def test_a_lasting_failure_stops_at_once(fetch, url, wikimedia, reply, message):
     wikimedia.script = [reply]
     with pytest.raises(WikimkgError, match=message):
         fetch(url)
-    assert len(wikimedia.requests) == 1
+    assert sum(bool(fields) for _, fields in wikimedia.requests) == 1
 
 
 @both_clients
@@ -129,12 +168,12 @@ def test_wikimedia_gets_nothing_without_a_contact(fetch, url, wikimedia, monkeyp
 
 def test_only_wikimedia_is_paced(url, pauses, monkeypatch):
     def two_requests(seconds_each):
-        clock = iter(number * seconds_each for number in (0, 0, 1, 1, 1, 2))
+        clock = [0]
         api = service.Service(url, "--wikipedia-url", pause_after_slow=5)
         with monkeypatch.context() as patch:
-            patch.setattr(service.time, "monotonic", lambda: next(clock))
+            patch.setattr(service.time, "monotonic", lambda: sum(clock))
             for _ in range(2):
-                api.send(lambda: None, can_split=False)
+                api.send(lambda: clock.append(seconds_each), can_split=False)
         return sum(pauses.pop() for _ in range(len(pauses)))
 
     assert two_requests(0.1) == 0

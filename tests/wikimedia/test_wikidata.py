@@ -3,15 +3,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyoxigraph import Literal
 
-from tests.fake_wikimedia import FakeWikimedia, item
+from tests.fake_wikimedia import FakeWikimedia, item, sparql_at
 from wikimkg.errors import WikimkgError
 from wikimkg.wikimedia import wikidata
-from wikimkg.wikimedia.sparql import EmbeddedStore, Endpoint, render
+from wikimkg.wikimedia.sparql import EmbeddedStore, render
 
 
 @pytest.fixture
 def sparql(wikimedia):
-    return Endpoint(wikimedia.sparql_url, None)
+    return sparql_at(wikimedia.sparql_url)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)
@@ -24,11 +24,11 @@ def test_a_name_stays_text_in_a_query(pieces):
     name = "".join(pieces)
     with FakeWikimedia() as server:
         server.load(item("Q1", name), item("Q2", "Another"))
-        assert wikidata.find_named(Endpoint(server.sparql_url, None), [name]) == {(name, "Q1", "Q11424")}
+        assert wikidata.find_named(sparql_at(server.sparql_url), [name]) == {name: {("Q1", "Q11424")}}
 
 
 def test_plain_text_cannot_be_put_into_a_query():
-    assert render(t"VALUES ?x {{ {[Literal('a')]} }}").endswith('VALUES ?x { "a" }')
+    assert 'VALUES ?x { "a" }' in render(t"VALUES ?x {{ {[Literal('a')]} }}")
     with pytest.raises(TypeError):
         render(t"VALUES ?x {{ {['a']} }}")
 
@@ -50,7 +50,7 @@ def test_years_hold_every_rank_but_deprecated(wikimedia, sparql):
     wikimedia.load(
         item("Q1", "Film", years=[2000], more=more), item("Q2", "Show", more='wdt:P580 "1999-02-03T00:00:00Z"')
     )
-    assert wikidata.fetch_years(sparql, ["Q1", "Q2"]) == {"Q1": {2000, 2001}, "Q2": {1999}}
+    assert [work.years for work in wikidata.fetch_works(sparql, ["Q1", "Q2"]).values()] == [{2000, 2001}, {1999}]
 
 
 def test_claims_follow_merges_and_drop_unknown_values(wikimedia, sparql):
@@ -64,4 +64,4 @@ def test_an_unreadable_rdf_file_is_named(tmp_path, name):
     for broken in ("broken.ttl", "broken.docx"):
         (tmp_path / broken).write_text("not Turtle")
     with pytest.raises(WikimkgError, match=f"Cannot read .*{name}"):
-        EmbeddedStore(tmp_path / name)
+        EmbeddedStore(tmp_path / name).run("SELECT * {}", can_split=False)

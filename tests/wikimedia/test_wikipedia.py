@@ -1,10 +1,13 @@
+import json
+
 import wikipediaapi
 
-from wikimkg.wikimedia.wikipedia import Lead, Wikipedia
+from tests.fake_wikimedia import wikipedia_at
+from wikimkg.wikimedia.wikipedia import Lead
 
 
 def fetch(wikimedia, pages):
-    return Wikipedia(wikimedia.wikipedia_url, None).fetch_leads(pages)
+    return wikipedia_at(wikimedia.wikipedia_url).fetch_leads(pages)
 
 
 def test_batches_give_what_wikipedia_api_gives_page_by_page(wikimedia):
@@ -47,3 +50,15 @@ def test_a_page_about_something_else_is_no_lead(wikimedia):
     wikimedia.pages["List"] = {"extract": "A list."}
     wikimedia.pages["Bug"] = {"extract": "Bug may refer to:", "pageprops": {"disambiguation": ""}}
     assert fetch(wikimedia, {"Q1": "The film", "Q2": "Episode", "Q3": "Bug", "Q4": "Blank", "Q5": "Missing"}) == {}
+
+
+def test_invalid_interwiki_and_looping_titles_are_no_leads_and_spoil_no_other(wikimedia):
+    query = {
+        "normalized": [{"fromencoded": True, "from": "Cafe%CC%81", "to": "Caf\u00e9"}],
+        "interwiki": [{"title": "fr:Film", "iw": "fr"}],
+        "redirects": [{"from": "Ping", "to": "Pong"}, {"from": "Pong", "to": "Ping"}],
+        "pages": [{"title": "A[b", "invalid": True}, {"pageid": 1, "title": "Caf\u00e9", "extract": "A film."}],
+    }
+    wikimedia.script = [(200, json.dumps({"batchcomplete": True, "warnings": {"main": {}}, "query": query}))]
+    leads = fetch(wikimedia, {"Q1": "Cafe\u0301", "Q2": "fr:Film", "Q3": "Ping", "Q4": "A[b", "Q5": "Two|titles"})
+    assert {qid: lead.text for qid, lead in leads.items()} == {"Q1": "A film."}

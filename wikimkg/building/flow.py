@@ -30,6 +30,7 @@ from wikimkg.wikimedia.snapshot import SNAPSHOT, Snapshot, now
 from wikimkg.wikimedia.source import open_snapshot, open_wikidata, open_wikipedia
 
 log = logging.getLogger(__name__)
+logging.getLogger("wikimkg").setLevel(logging.getLogger("wikimkg").level or logging.INFO)  # for Prefect's UI
 
 # Prefect would hash every table for a cache key that lasts only as long as the run.
 stage = task(cache_policy=NO_CACHE, persist_result=False)

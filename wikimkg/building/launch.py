@@ -41,7 +41,7 @@ _FOR_BUILD = {
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
 }
 _FOR_DEPLOY = {
-    "PREFECT_LOGGING_EXTRA_LOGGERS": "wikimkg.building,wikimkg.corpora,wikimkg.folders,wikimkg.linking,wikimkg.wikimedia",
+    "PREFECT_LOGGING_EXTRA_LOGGERS": "wikimkg",
     "PREFECT_RUNNER_POLL_FREQUENCY": "2",
 }
 

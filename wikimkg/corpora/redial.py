@@ -8,7 +8,16 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from wikimkg.corpora.corpus import MAX_MESSAGE_CHARACTERS, Corpus, Dialogue, Message, Role, Span, assemble, catalogue_of_names
+from wikimkg.corpora.corpus import (
+    MAX_MESSAGE_CHARACTERS,
+    Corpus,
+    Dialogue,
+    Message,
+    Role,
+    Span,
+    assemble,
+    catalogue_of_names,
+)
 from wikimkg.corpora.files import CorpusFiles, read_dialogue_lines
 from wikimkg.errors import WikimkgError
 from wikimkg.titles import full_title, split_title, unescape

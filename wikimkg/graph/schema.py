@@ -70,7 +70,9 @@ TABLES: dict[str, pa.Schema] = {
             _column("role", _TEXT, "seeker or recommender."),
             _column("text", _TEXT, "The message, with ReDial's @ids written out as titles."),
             _column("time_offset", pa.float64(), "Seconds since the dialogue began.", nullable=True),
-            _column("item_ids", _list(_TEXT), "The films that the corpus marks, in order. If custom, those in the text."),
+            _column(
+                "item_ids", _list(_TEXT), "The films that the corpus marks, in order. If custom, those in the text."
+            ),
             _column(
                 "item_spans",
                 _list(_list(pa.int32())),

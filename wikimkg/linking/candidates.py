@@ -67,7 +67,9 @@ def _candidate(work: wikidata.Work, ancestries: list[set[str]]) -> Candidate:
     names = frozenset(name for name in (work.label, page, work.page) if name)
     page_years = {int(year) for year in re.findall(rf" \(({YEAR}) [^()]*\)$", work.page or "")}  # "It (2017 film)"
     year = min(page_years or work.years, default=None)
-    return Candidate(work, _kind(work, ancestries), work.label or page or work.qid, names, work.years | page_years, year)
+    return Candidate(
+        work, _kind(work, ancestries), work.label or page or work.qid, names, work.years | page_years, year
+    )
 
 
 def _kind(work: wikidata.Work, ancestries: list[set[str]]) -> WorkKind | None:

@@ -37,7 +37,9 @@ def decide(fits: Sequence[Fit]) -> Decision:
     best = fits[0]
     if best.score < MIN_SCORE:
         nearest = min(fits, key=lambda fit: (-fit.score, _years_off(fit)))
-        return Decision("not_found", 0, f"the nearest is {nearest.candidate}: {nearest.evidence}", runners_up=fits[:RUNNERS_UP])
+        return Decision(
+            "not_found", 0, f"the nearest is {nearest.candidate}: {nearest.evidence}", runners_up=fits[:RUNNERS_UP]
+        )
 
     share = RIVAL_SHARE if any(fit.reading.year for fit in fits) else RIVAL_SHARE_WITHOUT_YEAR
     rivals = [fit for fit in fits[1:] if not _is_one_work(best, fit) and not _outshines(best, fit)]
@@ -62,13 +64,15 @@ def decide_by_imdb_id(imdb_id: str, holders: Collection[Candidate], fits: Sequen
     if fits and fits[0].score:
         reason = f"IMDb id {imdb_id}; {fits[0].evidence}"
         return Decision("linked", 1, reason, fits[0].candidate, fits[0].reading, fits[1 : RUNNERS_UP + 1])
-    ranked = sorted(holders, key=lambda held: (not held.kind, not held.work.page, -held.work.sitelinks, int(held.qid[1:])))
+    ranked = sorted(
+        holders, key=lambda held: (not held.kind, not held.work.page, -held.work.sitelinks, int(held.qid[1:]))
+    )
     chosen = fits[0].candidate if fits else ranked[0]
     return Decision("linked", IMDB_ID_ALONE, f"IMDb id {imdb_id} alone: the item is {chosen}", chosen)
 
 
 def _years_off(fit: Fit) -> int:
-    return abs(fit.reading.year - fit.candidate.year) if fit.reading.year and fit.candidate.year else 0
+    return abs(fit.reading.year - fit.candidate.year) if fit.reading.year and fit.candidate.year else 1000
 
 
 def _is_one_work(fit: Fit, other: Fit) -> bool:

@@ -25,7 +25,9 @@ class Lexicon:
         self._forms = _SlipIndex(self._names_with)
 
     def spellings(self, title: str) -> set[str]:
-        near = {name for form in set(forms(title)) for other in self._forms.near(form) for name in self._names_with[other]}
+        near = {
+            name for form in set(forms(title)) for other in self._forms.near(form) for name in self._names_with[other]
+        }
         return {name for name in near if compare(title, name) or compare(title, without_qualifier(name))}
 
 
@@ -55,7 +57,9 @@ class _SlipIndex:
     def near(self, text: str) -> set[str]:
         halves = (half for length in (len(text) - 1, len(text), len(text) + 1) for half in _halves(text, length))
         shortlist = [other for half in halves for other in self._with_half.get(half, ())]
-        return {other for other, *_ in process.extract(text, shortlist, scorer=OSA.distance, score_cutoff=1, limit=None)}
+        return {
+            other for other, *_ in process.extract(text, shortlist, scorer=OSA.distance, score_cutoff=1, limit=None)
+        }
 
 
 def _halves(text: str, length: int) -> list[tuple[int, str]]:

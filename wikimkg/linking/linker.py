@@ -91,10 +91,8 @@ def _by_title(wanted: Collection[_Wanted], sparql: Sparql, fuzzy: bool) -> dict[
     def look_up(names: Mapping[_Wanted, set[str]]) -> None:
         named = candidates.find_named(sparql, set().union(*names.values()))
         for film in names:
-            # The film's IMDb id was not found, so a work that has one is another film.
-            works = (work for name in names[film] for work in named[name])
-            found[film].update(work for work in works if not (film.imdb_id and work.work.imdb_ids))
-            fits[film] = weigh(film.readings(), found[film])
+            found[film].update(work for name in names[film] for work in named[name])
+            fits[film] = weigh(film.readings(), found[film], has_other_imdb_id=bool(film.imdb_id))
 
     look_up({film: set().union(*map(spellings, film.readings())) for film in wanted})
     if fuzzy:
@@ -105,7 +103,7 @@ def _by_title(wanted: Collection[_Wanted], sparql: Sparql, fuzzy: bool) -> dict[
     decisions = {film: decide(fits[film]) for film in wanted}
     for film, decision in decisions.items():
         if film.imdb_id:
-            reason = f"IMDb id {film.imdb_id} is not in Wikidata; of the works that have none, {decision.reason}"
+            reason = f"IMDb id {film.imdb_id} is not in Wikidata; {decision.reason}"
             decisions[film] = replace(decision, reason=reason)
     return decisions
 

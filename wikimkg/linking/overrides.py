@@ -67,4 +67,6 @@ def _qid(place: str, cell: str) -> str | None:
         return None
     if found := re.fullmatch(r"(?:\S*wikidata\.org/\w+/|wd:)?(q[1-9][0-9]*)", cell, re.IGNORECASE):
         return found[1].upper()
-    raise WikimkgError(f"{place}: {cell[:80]!r} is not a QID. Write one like Q103569, or none to keep the film unlinked.")
+    raise WikimkgError(
+        f"{place}: {cell[:80]!r} is not a QID. Write one like Q103569, or none to keep the film unlinked."
+    )

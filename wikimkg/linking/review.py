@@ -23,7 +23,7 @@ def read_links(path: Path) -> pd.DataFrame:
         return Graph(path).links
     try:
         links = read_table(path)
-        return links[TABLES["links"].names]
+        return links[list(TABLES["links"].names)]
     except pa.ArrowException, OSError, KeyError:
         raise WikimkgError(f"{path} holds no links. Give a graph, or a .parquet file from `wikimkg link`.") from None
 
@@ -37,20 +37,25 @@ def doubtful_links(links: pd.DataFrame) -> pd.DataFrame:
 def as_text(links: pd.DataFrame) -> pd.DataFrame:
     """The table with its runners-up in words, as a spreadsheet can hold them."""
     written = [
-        "; ".join(f"{other['qid']} {full_title(other['label'], other['year'] and int(other['year']))}" for other in others)
+        "; ".join(
+            f"{other['qid']} {full_title(other['label'], other['year'] and int(other['year']))}" for other in others
+        )
         for others in links["runners_up"]
     ]
     return links.assign(runners_up=written)
 
 
 def format_review(doubtful: pd.DataFrame, top: int) -> str:
-    lines = [f"{len(doubtful):,} doubtful links" + (f", of which the {top} most mentioned:" if len(doubtful) > top else "")]
+    lines = [
+        f"{len(doubtful):,} doubtful links" + (f", of which the {top} most mentioned:" if len(doubtful) > top else "")
+    ]
     shown = as_text(doubtful[:top])
-    for row, title in zip(shown.itertuples(), titles_of(shown), strict=True):
-        outcome = f"linked to {row.qid} at {row.confidence:.2f}" if row.status == "linked" else row.status
-        lines += ["", f"{full_title(*title)}  [item_id {row.item_id}, {row.mentions:,} mentions]  {outcome}", f"  {row.reason}"]
-        if row.runners_up and row.status != "ambiguous":
-            lines.append(f"  Runners-up: {row.runners_up}")
+    for row, title in zip(shown.to_dict("records"), titles_of(shown), strict=True):
+        outcome = f"linked to {row['qid']} at {row['confidence']:.2f}" if row["status"] == "linked" else row["status"]
+        lines += ["", f"{full_title(*title)}  [item_id {row['item_id']}, {row['mentions']:,} mentions]  {outcome}"]
+        lines.append(f"  {row['reason']}")
+        if row["runners_up"] and row["status"] != "ambiguous":
+            lines.append(f"  Runners-up: {row['runners_up']}")
     # A title is the user's text and a label is anybody's: neither may steer the terminal.
     return "\n".join("".join(char if char.isprintable() else " " for char in line) for line in lines)
 
@@ -58,7 +63,9 @@ def format_review(doubtful: pd.DataFrame, top: int) -> str:
 def add_to_sheet(doubtful: pd.DataFrame, path: Path) -> int:
     """Add the rows that the overrides file lacks, with an empty qid, and count them. Its own rows stay as they are."""
     sheet = as_text(doubtful).rename(columns={"qid": "linked_to"}).assign(qid="")
-    sheet = sheet[["item_id", "qid", "title", "year", "mentions", "status", "linked_to", "confidence", "reason", "runners_up"]]
+    sheet = sheet[
+        ["item_id", "qid", "title", "year", "mentions", "status", "linked_to", "confidence", "reason", "runners_up"]
+    ]
     kept = pd.DataFrame([cells for _, cells in read_records(TextFile(path), COLUMNS)] if path.exists() else [])
     if not kept.empty:
         kept = kept.rename(columns={header: field for field, header in COLUMNS.locate(kept.columns).items()})

@@ -1,7 +1,7 @@
 """Weigh how well each candidate fits a title. A score is the product of one weight for each kind of evidence."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wikimkg.linking.candidates import Candidate
 from wikimkg.linking.likeness import Likeness, compare
@@ -43,13 +43,20 @@ class _Named:
         return self.likeness.weight * (ALIAS if self.is_alias else 1)
 
 
-def weigh(readings: Sequence[Reading], candidates: Collection[Candidate]) -> list[Fit]:
-    """Each candidate that has a like name, under the reading that suits it most. The best comes first."""
+def weigh(readings: Sequence[Reading], candidates: Collection[Candidate], has_other_imdb_id: bool = False) -> list[Fit]:
+    """Each candidate that has a like name, under the reading that suits it most. The best comes first.
+
+    With `has_other_imdb_id`, the film's IMDb id is none of the candidates', so any that has one is another film.
+    """
     fits = []
     for reading in readings:
         named = [found for candidate in candidates if (found := _best_name(reading.title, candidate))]
         namesakes = [found.candidate for found in named if found.likeness in _SPELLED_OUT]
-        fits += [_fit(reading, found, namesakes, is_whole_of_two=reading.year is None and len(readings) > 1) for found in named]
+        ends_in_number = reading.year is None and len(readings) > 1
+        for found in named:
+            fit = _fit(reading, found, namesakes, ends_in_number)
+            is_other = has_other_imdb_id and found.candidate.work.imdb_ids
+            fits.append(replace(fit, score=0, evidence=f"{fit.evidence}; another IMDb id") if is_other else fit)
     fits.sort(key=lambda fit: (-fit.score, -fit.candidate.work.sitelinks, int(fit.candidate.qid[1:])))
     best: dict[str, Fit] = {}
     for fit in fits:
@@ -67,10 +74,10 @@ def _best_name(title: str, candidate: Candidate) -> _Named | None:
     return max(found, key=lambda named: named.weight, default=None)
 
 
-def _fit(reading: Reading, named: _Named, namesakes: Sequence[Candidate], is_whole_of_two: bool) -> Fit:
+def _fit(reading: Reading, named: _Named, namesakes: Sequence[Candidate], ends_in_number: bool) -> Fit:
     candidate = named.candidate
     weight, dating = _year_fit(reading, candidate, namesakes)
-    if is_whole_of_two and candidate.years:  # "Dracula 2000" is more likely that title than a Dracula of 2000
+    if ends_in_number and candidate.years:  # "Dracula 2000" is more likely that title than a Dracula of 2000
         weight, dating = 1, "the number is part of the title"
     naming = named.likeness.wording + (", by an alias" if named.is_alias else "")
     # "Alien (1986)" and "Mad Max (2015)" are known titles with a wrong year as likely as they are the sequels.

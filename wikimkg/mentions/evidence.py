@@ -1,112 +1,117 @@
 """Whether words that spell a name are meant as one. "It" and "Up" are titles only now and then."""
 
+import math
 import re
-from dataclasses import dataclass
 
-from wikimkg.mentions.names import FILM_WORDS, Words
+from wikimkg.mentions.names import FILM_WORDS, Name
+from wikimkg.mentions.phrase import FUNCTION_WORD, Phrase
 from wikimkg.titles import commonness
 
 # On the Zipf scale of `commonness`.
 RARE = 3.7
-UNCOMMON = 4.4
 EVERYDAY = 5.0
-COMMON = 5.3
-FUNCTION_WORD = 5.8
-# A phrase whose words' rarities (9 minus commonness) add up to this is seldom said by chance.
-DISTINCT_PHRASE = 12
-LIKELY_PHRASE = 8
 
-_CUES = {
-    *("about", "called", "enjoy", "enjoyed", "hated", "like", "liked", "love", "loved", "recommend", "saw", "see"),
-    *("seeing", "seen", "suggest", "try", "watch", "watched", "watching", *FILM_WORDS),
+# Log-odds that the words are a title, from `python -m benchmarks.fit_mentions` on ReDial's training dialogues.
+WEIGHTS = {
+    "a number": -1.5,
+    "a number after 'seen'": 0.5,
+    "a sentence ends inside": -0.1,
+    "a sentence of its own": 0.3,
+    "after 'I'": -0.7,
+    "after 'a'": -2.0,
+    "after 'is'": 1.3,
+    "after 'liked'": 1.9,
+    "after 'or'": 1.9,
+    "after 'seen'": 2.0,
+    "after 'the'": -0.5,
+    "after 'try'": 2.0,
+    "after a break": 0.4,
+    "base": -7.3,
+    "before 'is'": 1.8,
+    "before 'movie'": -0.1,
+    "before 'of'": -0.5,
+    "before 'or'": 1.2,
+    "before a break": 0.7,
+    "capitalised": -0.3,
+    "capitalised after a cue": -0.4,
+    "capitalised by the sentence": 0.1,
+    "capitalised, and how common": 1.1,
+    "facts about the film": 0.5,
+    "function words in lower case": -1.1,
+    "function words only": 0.8,
+    "next to another capital": -1.5,
+    "not the whole title": -1.3,
+    "one word": -0.9,
+    "rarity of the other words": 0.4,
+    "rarity of the rarest word": 1.7,
 }
-_STRONG_CUES = {"called", "saw", "seen", "watch", "watched"}
-_YEAR = re.compile(r"[\"\u201d']?\s*(?:\(\s*|from |in )?(1[89]\d\d|20\d\d)\b")
-_OPENS_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
+# Too rare there to be fitted.
+QUOTED = 7.0
+SPANS_TWO_SENTENCES = -5.0
+NUMBER_AFTER_SEEN = 2.0
+
+_SENTENCE_BREAK = re.compile(r"[a-z]{3}[.!?]\s")
+_WATCHING = {"called", "saw", "seen", "watch", "watched", "watching", "see", "seeing"}
+_CLASS_OF_WORD_BEFORE = {
+    **dict.fromkeys(_WATCHING, "after 'seen'"),
+    **dict.fromkeys(["about", "enjoy", "enjoyed", "hated", "like", "liked", "love", "loved"], "after 'liked'"),
+    **dict.fromkeys(["recommend", "suggest", "try", "out", "maybe", "also", "perhaps"], "after 'try'"),
+    **dict.fromkeys(["and", "or"], "after 'or'"),
+    **dict.fromkeys(["is", "was", "theres", "as"], "after 'is'"),
+    **dict.fromkeys(["a", "an", "my", "your", "some", "any", "no", "this", "very", "so", "more"], "after 'a'"),
+    **dict.fromkeys(["i", "you", "we", "they", "will", "ill", "to", "dont", "never"], "after 'I'"),
+    "the": "after 'the'",
+    "": "after a break",
+}
+_CLASS_OF_WORD_AFTER = {
+    **dict.fromkeys(["is", "was", "sounds", "looks", "has", "starring", "stars"], "before 'is'"),
+    **dict.fromkeys(["and", "or", "with", "too", "yet", "as"], "before 'or'"),
+    **dict.fromkeys(["of", "the", "a", "to", "it", "you"], "before 'of'"),
+    **dict.fromkeys(FILM_WORDS, "before 'movie'"),
+    "": "before a break",
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Phrase:
-    """The tokens `first` to `stop` of a text."""
-
-    text: str
-    tokens: list[re.Match[str]]
-    folded: Words
-    first: int
-    stop: int
-
-    @property
-    def start(self) -> int:
-        return self.tokens[self.first].start()
-
-    @property
-    def end(self) -> int:
-        return self.tokens[self.stop - 1].end()
-
-    @property
-    def words(self) -> Words:
-        return self.folded[self.first : self.stop]
-
-    def year(self) -> int | None:
-        """The year that follows, as in "It (2017)" or "Dune from 1984"."""
-        return int(found[1]) if (found := _YEAR.match(self.text, self.end)) else None
-
-    def is_quoted(self) -> bool:
-        before, after = self.text[self.start - 1 : self.start], self.text[self.end : self.end + 2].lstrip(",.!?")
-        return before in ('"', "\u201c") and after[:1] in ('"', "\u201d")
-
-    def is_capitalised(self) -> bool:
-        """Written as a name, where capitals mean something: not by opening a sentence, nor in a shouted text."""
-        written = [token[0] for token in self.tokens[self.first : self.stop]]
-        if any(word.islower() and commonness(word) < FUNCTION_WORD for word in written):
-            return False
-        if _OPENS_SENTENCE.search(self.text[max(0, self.start - 8) : self.start]):
-            written = written[1:]
-        if not any(word[0].isupper() and re.split("['\u2019]", word)[0] != "I" for word in written):
-            return False
-        around = self.tokens[max(0, self.first - 8) : self.first] + self.tokens[self.stop : self.stop + 8]
-        return any(token[0].islower() for token in around) if len(around) > 1 else not self.text.isupper()
-
-    def has_capitalised_neighbour(self) -> bool:
-        """Part of a longer name that we do not know, as "Joe" is in "Joe Bloggs"."""
-        following = self.tokens[self.stop : self.stop + 1]
-        touching = [token for token in following if token.start() == self.end + 1 and self.text[self.end] == " "]
-        if self.first and self.tokens[self.first - 1].end() == self.start - 1 and self.text[self.start - 1] == " ":
-            touching.append(self.tokens[self.first - 1])
-        return any(token[0].istitle() and commonness(token[0]) < COMMON for token in touching)
-
-    def is_watched(self) -> bool:
-        """Said in a way that fits a film and not a person."""
-        return self.is_quoted() or self.word_before() in _STRONG_CUES
-
-    def word_before(self) -> str:
-        """The previous word, skipping "the", unless punctuation comes between."""
-        index = self.first - 1 - (self.first > 1 and self.folded[self.first - 1] == "the")
-        if index < 0 or self.text[self.tokens[index].end() : self.tokens[index + 1].start()].strip():
-            return ""
-        return self.folded[index]
+def clues(phrase: Phrase, film: Name) -> dict[str, float]:
+    """What speaks for and against the phrase being the film's title. None of it knows any one title."""
+    frequencies = [commonness(word) for word in phrase.words]
+    rarest = min(frequencies)
+    is_capitalised = phrase.is_capitalised()
+    is_plain = rarest >= FUNCTION_WORD
+    opens_with_capital = phrase.opens_sentence() and not phrase.text[phrase.start].islower()
+    before = _CLASS_OF_WORD_BEFORE.get(phrase.word_before(), "base")
+    found = {
+        "base": 1,
+        "rarity of the rarest word": 7 - max(rarest, 2.5),
+        "rarity of the other words": min(sum(8 - frequency for frequency in frequencies) - (8 - rarest), 9),
+        "one word": len(frequencies) == 1,
+        "a number": len(frequencies) == 1 and phrase.words[0].isdecimal(),
+        "function words only": is_plain,
+        "function words in lower case": is_plain and not is_capitalised,
+        "capitalised": is_capitalised,
+        "capitalised, and how common": is_capitalised * (max(rarest, 2.5) - 2.5),
+        "capitalised after a cue": is_capitalised and before in ("after 'seen'", "after 'liked'", "after 'try'"),
+        "capitalised by the sentence": opens_with_capital and not is_capitalised,
+        "next to another capital": phrase.has_capitalised_neighbour(),
+        "not the whole title": film.is_shortened,
+        "facts about the film": math.log1p(min(film.facts, 60)),
+        before: 1,
+        _CLASS_OF_WORD_AFTER.get(phrase.word_after(), "base"): 1,
+    }
+    return {clue: float(value) for clue, value in found.items()}
 
 
-def is_film(phrase: Phrase, is_recent: bool) -> bool:
-    """For a title that is followed by no year. A film that the dialogue has just named needs less evidence."""
-    if phrase.is_quoted():
-        return True
-    scores = [commonness(word) for word in phrase.words if word != "the"] or [commonness("the")]
-    if is_recent and (min(scores) < COMMON or phrase.is_capitalised()):
-        return True
-    before = phrase.word_before()
-    if len(scores) == 1:
-        if phrase.words[-1].isdecimal():
-            return before in _STRONG_CUES
-        if phrase.is_capitalised():
-            return (
-                scores[0] < RARE or before in _CUES or len(phrase.words) > 1
-            ) and not phrase.has_capitalised_neighbour()
-        return (scores[0] < RARE and before in _CUES) or (scores[0] < UNCOMMON and before in _STRONG_CUES)
-    if phrase.is_capitalised():
-        return min(scores) < COMMON or before in _CUES
-    rarity = sum(9 - score for score in scores if score < FUNCTION_WORD)
-    return min(scores) < RARE or rarity >= DISTINCT_PHRASE or (rarity >= LIKELY_PHRASE and before in _CUES)
+def film_odds(phrase: Phrase, film: Name) -> float:
+    """Log-odds, for a title that no year follows."""
+    weighed = sum(WEIGHTS[clue] * value for clue, value in clues(phrase, film).items())
+    weighed += SPANS_TWO_SENTENCES * bool(_SENTENCE_BREAK.search(phrase.text, phrase.start, phrase.end))
+    weighed += NUMBER_AFTER_SEEN * (phrase.words[0].isdecimal() and phrase.word_before() in _WATCHING)
+    return weighed + QUOTED * phrase.is_quoted()
+
+
+def is_watched(phrase: Phrase) -> bool:
+    """Said in a way that fits a film and not a person."""
+    return phrase.is_quoted() or phrase.word_before() in _WATCHING
 
 
 def is_person(phrase: Phrase) -> bool:

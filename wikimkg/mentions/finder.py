@@ -1,12 +1,12 @@
 """Scan a text for names, longest first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wikimkg.mentions import evidence
-from wikimkg.mentions.evidence import Phrase
 from wikimkg.mentions.names import Name, Words
+from wikimkg.mentions.phrase import Phrase
 from wikimkg.titles import WORD, fold
 
 _HIDDEN = "\0"  # in place of a word that belongs to a marked film
@@ -19,15 +19,21 @@ class Mention(NamedTuple):
 
 
 class MentionFinder:
-    def __init__(self, names: Iterable[tuple[Words, Name]]) -> None:
-        """Of the entities that share a name, the first is preferred."""
+    def __init__(self, names: Iterable[tuple[Words, Name]], least_odds: float = 0) -> None:
+        """Of the entities that share a name, the first is preferred. A film needs log-odds above `least_odds`."""
+        self._least_odds = least_odds
         self._names: dict[Words, list[Name]] = defaultdict(list)
         for name_words, name in names:
             self._names[name_words].append(name)
         self._prefixes = {name[:length] for name in self._names for length in range(1, len(name) + 1)}
 
-    def find(self, text: str, skip: Sequence[Sequence[int]] = (), recent: Collection[str] = ()) -> Iterator[Mention]:
-        """Each mention, in order, outside the spans in `skip`. `recent` entities came up earlier in the dialogue."""
+    def find(
+        self, text: str, skip: Sequence[Sequence[int]] = (), recent: Mapping[str, int] = frozendict()
+    ) -> Iterator[Mention]:
+        """Each mention, in order, outside the spans in `skip`.
+
+        `recent` says when the dialogue last named each entity. Of namesakes, the latest is meant.
+        """
         for start, end in skip:
             text = text[:start] + _HIDDEN * (end - start) + text[end:]
         tokens = list(WORD.finditer(text))
@@ -46,30 +52,33 @@ class MentionFinder:
     def _is_prefix(self, phrase_words: Words) -> bool:
         return phrase_words in self._prefixes or _without_possessive(phrase_words) in self._prefixes
 
-    def _resolve(self, phrase: Phrase, recent: Collection[str]) -> Name | None:
+    def _resolve(self, phrase: Phrase, recent: Mapping[str, int]) -> Name | None:
         names = self._names.get(phrase.words, [])
         if not names and phrase.text[phrase.end - 2 : phrase.end] in ("'s", "\u2019s"):
             names = self._names.get(_without_possessive(phrase.words), [])
         if not names or _HIDDEN in phrase.text[phrase.start : phrase.end]:
             return None
-        names = sorted(names, key=lambda name: name.entity_id not in recent)
+        names = sorted(names, key=lambda name: -recent.get(name.entity_id, -1))
         first_of = {name.kind: name for name in reversed(names)}
         if "film" in first_of and (year := phrase.year()):
             dated = [name for name in names if name.year and abs(name.year - year) <= 1]
             if dated:
                 return min(dated, key=lambda name: name.year != year)
-            if "(" in phrase.text[phrase.end : phrase.end + 3]:  # a namesake that the catalogue lacks
+            if undated := [name for name in names if name.kind == "film" and not name.year]:
+                first_of["film"] = undated[0]
+            elif "(" in phrase.text[phrase.end : phrase.end + 5]:  # a namesake that the catalogue lacks
                 del first_of["film"]
-        is_title = "film" in first_of and evidence.is_film(phrase, first_of["film"].entity_id in recent)
+        film = first_of.get("film")
+        is_title = film is not None and evidence.film_odds(phrase, film) > self._least_odds
         # "Scary Movie" is a title, but "a scary movie" and "Romance" are genres.
         looks_like_title = phrase.is_quoted() or (len(phrase.words) > 1 and phrase.is_capitalised())
         if "genre" in first_of and not (is_title and looks_like_title):
             return first_of["genre"]
         if "person" in first_of and evidence.is_person(phrase):
             return first_of["person"]
-        if "surname" in first_of and evidence.is_surname(phrase) and not (is_title and phrase.is_watched()):
+        if "surname" in first_of and evidence.is_surname(phrase) and not (is_title and evidence.is_watched(phrase)):
             return first_of["surname"]
-        return first_of["film"] if is_title else None
+        return film if is_title else None
 
 
 def _without_possessive(phrase_words: Words) -> Words:

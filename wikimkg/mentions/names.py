@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from wikimkg.titles import ROMAN, article_first, without_article, words
@@ -51,6 +51,8 @@ class Name:
     kind: Literal["genre", "person", "surname", "film"]
     year: int | None = None
     item_id: str | None = None
+    facts: int = 0  # a film's triples, as a sign of how well known it is
+    is_shortened: bool = False
 
 
 def genre_names(labels: Mapping[str, str], credits: Counter[str]) -> Iterator[tuple[Words, Name]]:
@@ -91,25 +93,29 @@ def person_names(labels: Mapping[str, str], credits: Counter[str]) -> Iterator[t
 
 def film_names(films: Sequence[tuple[Name, Sequence[str]]]) -> Iterator[tuple[Words, Name]]:
     """Each film's names from its titles, in the order given. Whole titles come before anybody's short ones."""
-    for make_forms in (_whole_forms, _short_forms):
+    for is_shortened in (False, True):
         for name, titles in films:
+            make_forms = _short_forms if is_shortened else _whole_forms
             for form in {form for title in titles for form in make_forms(article_first(title))} - {()}:
-                yield form, name
+                yield form, replace(name, is_shortened=is_shortened)
 
 
 def _whole_forms(title: str) -> set[Words]:
-    forms = {words(title), without_article(words(title))}
-    return forms | {(*form[:-1], _OTHER_NUMERAL[form[-1]]) for form in forms if form[1:] and form[-1] in _OTHER_NUMERAL}
+    """As it is written, with the other kind of numeral, and with no break at a hyphen or full stop."""
+    form = words(title)
+    renumbered = (*form[:-1], _OTHER_NUMERAL.get(form[-1], form[-1])) if len(form) > 1 else form
+    return {form, renumbered, words(re.sub(r"(?<=\w)[-.](?=\w)", "", title))}
 
 
 def _short_forms(title: str) -> set[Words]:
-    """A numbered title without its subtitle, and a subtitle that is long enough to stand alone."""
-    parts = re.split(r": | [-\u2013] ", title)
-    if len(parts) == 1:
-        return set()
-    first, last = words(parts[0]), without_article(words(parts[-1]))
-    forms = _whole_forms(parts[0]) if first[1:] and first[-1] in _OTHER_NUMERAL else set()
-    return forms | (_whole_forms(parts[-1]) if len(last) > 2 else set())
+    """Without its article; a numbered title without its subtitle; a subtitle that is long enough to stand alone."""
+    forms = _whole_forms(title)
+    first, *rest = re.split(r": | [-\u2013] ", title)
+    if rest and len(words(first)) > 1 and words(first)[-1] in _OTHER_NUMERAL:
+        forms |= _whole_forms(first)
+    if rest and len(without_article(words(rest[-1]))) > 2:
+        forms |= _whole_forms(rest[-1])
+    return (forms | set(map(without_article, forms))) - _whole_forms(title)
 
 
 def _plural(name: Words) -> Words:

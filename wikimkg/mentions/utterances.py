@@ -1,5 +1,6 @@
 """The stage that adds to each utterance what it mentions."""
 
+import math
 from collections import Counter, defaultdict
 from itertools import chain
 from operator import itemgetter
@@ -10,18 +11,24 @@ from wikimkg.mentions.finder import MentionFinder
 from wikimkg.mentions.names import Name, film_names, genre_names, person_names
 from wikimkg.titles import films_of
 
+# Where a corpus marks its films, few are left unmarked, so a title in plain text needs more evidence.
+ODDS_IF_MARKED = 1.0
+FITTED_FILMS = 7000  # the size of the catalogue that the evidence's weights come from
+
 
 def add_mentions(
     utterances: pd.DataFrame, links: pd.DataFrame, entities: pd.DataFrame, triples: pd.DataFrame, marks_films: bool
 ) -> pd.DataFrame:
     """Add entity_ids: the marked films and whatever else the text names, in order.
 
-    In a corpus that marks no films, those found in the text become its item_ids. Only earlier messages help to read one.
+    In a corpus that marks no films, those found in the text become its item_ids. No later message bears on one.
     """
-    finder = graph_finder(links, entities, triples, utterances)
+    # The fewer the films, the likelier each is to come up.
+    least_odds = max(-1, 0.3 * math.log(len(links) / FITTED_FILMS)) + ODDS_IF_MARKED * marks_films
+    finder = graph_finder(links, entities, triples, utterances, least_odds)
     entity_of = dict(zip(links["item_id"], links["entity_id"], strict=True))
-    recent_in: dict[str, set[str]] = defaultdict(set)
-    rows = []
+    recent_in: dict[str, dict[str, int]] = defaultdict(dict)
+    rows: list[tuple[object, object, list[str]]] = []
     for dialogue, text, item_ids, spans in utterances[["conversation_id", "text", "item_ids", "item_spans"]].to_numpy():
         mentions = list(finder.find(text, [span for span in spans if span], recent_in[dialogue]))
         placed = [(mention.start, mention.name.entity_id) for mention in mentions]
@@ -33,10 +40,10 @@ def add_mentions(
             films = [mention for mention in mentions if mention.name.item_id is not None]
             item_ids, spans = [film.name.item_id for film in films], [(film.start, film.end) for film in films]
         entity_ids = [entity_id for _, entity_id in sorted(placed, key=itemgetter(0))]
-        recent_in[dialogue].update(entity_ids)
+        recent_in[dialogue].update(dict.fromkeys(entity_ids, len(rows)))
         rows.append((item_ids, spans, entity_ids))
     found = pd.DataFrame(rows, utterances.index, ["item_ids", "item_spans", "entity_ids"])
-    return utterances.assign(**dict(found.items()))
+    return utterances.drop(columns=["item_ids", "item_spans"]).join(found)
 
 
 def count_mentions(links: pd.DataFrame, utterances: pd.DataFrame) -> pd.DataFrame:
@@ -48,7 +55,7 @@ def count_mentions(links: pd.DataFrame, utterances: pd.DataFrame) -> pd.DataFram
 
 
 def graph_finder(
-    links: pd.DataFrame, entities: pd.DataFrame, triples: pd.DataFrame, utterances: pd.DataFrame
+    links: pd.DataFrame, entities: pd.DataFrame, triples: pd.DataFrame, utterances: pd.DataFrame, least_odds: float = 0
 ) -> MentionFinder:
     """A title that several films share means the one most marked in the training dialogues, or else the best known."""
     marked = Counter(chain.from_iterable(utterances.loc[utterances["split"] == "train", "item_ids"]))
@@ -64,9 +71,13 @@ def graph_finder(
 
     film_labels = labels("film")
     named_films = [
-        (Name(entity_id, "film", film.year, film.item_id), [film.title, film_labels.get(entity_id, film.title)])
+        (
+            Name(entity_id, "film", film.year, film.item_id, facts[entity_id]),
+            [film.title, film_labels.get(entity_id, film.title)],
+        )
         for film, entity_id in films
     ]
     return MentionFinder(
-        chain(genre_names(labels("genre"), credits), person_names(labels("person"), credits), film_names(named_films))
+        chain(genre_names(labels("genre"), credits), person_names(labels("person"), credits), film_names(named_films)),
+        least_odds,
     )

@@ -132,7 +132,7 @@ def seconds_to_wait(retry_after: str | None, default: float | None) -> float | N
 
 
 def in_batches[R](keys: Sequence[str], largest: int, fetch: Callable[[Sequence[str]], R], label: str) -> Iterator[R]:
-    """What `fetch` gives for each batch of `keys`. A time-out halves the batches, and each success grows them a little."""
+    """What `fetch` gives for each batch of `keys`. A time-out halves the batches, and each success grows them."""
     start, size = 0, largest
     with progress_bar(label, len(keys)) as advance:
         while batch := keys[start : start + size]:

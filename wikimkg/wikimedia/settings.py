@@ -34,7 +34,9 @@ class SourceSettings:
         _check_url(self.sparql_url, "--sparql-url")
         _check_url(self.wikipedia_url, "--wikipedia-url")
         if self.rdf and (self.snapshot or self.sparql_url != SPARQL_URL):
-            raise WikimkgError(f"--rdf and --{'snapshot' if self.snapshot else 'sparql-url'} each name a source. Give one.")
+            raise WikimkgError(
+                f"--rdf and --{'snapshot' if self.snapshot else 'sparql-url'} each name a source. Give one."
+            )
         if self.snapshot and self.refresh:
             raise WikimkgError("--snapshot fetches nothing, and --refresh fetches everything. Give one.")
         contact = self.operator

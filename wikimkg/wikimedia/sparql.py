@@ -167,4 +167,5 @@ class Endpoint:
             raise self._service.connection_error(error.reason) from None
 
     def _refusal(self, error: HTTPError, body: str) -> Exception:
-        return self._service.status_error(error.code, body, error.headers.get("Retry-After"))
+        status = error.code if error.url == self._client.endpoint else 301
+        return self._service.status_error(status, body, error.headers.get("Retry-After"))

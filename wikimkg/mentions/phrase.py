@@ -1,0 +1,78 @@
+"""A run of words in a message, and how it is written."""
+
+import re
+from dataclasses import dataclass
+
+from wikimkg.mentions.names import Words
+from wikimkg.titles import YEAR, commonness
+
+# On the Zipf scale of `commonness`.
+COMMON = 5.3
+FUNCTION_WORD = 5.8
+
+_YEAR = re.compile(rf"[!?.]*[\"\u201d']?\s*[(\[]\s*({YEAR})\b|[\"\u201d']?\s*(?:from |in )?({YEAR})\b")
+_OPENS_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """The tokens `first` to `stop` of a text."""
+
+    text: str
+    tokens: list[re.Match[str]]
+    folded: Words
+    first: int
+    stop: int
+
+    @property
+    def start(self) -> int:
+        return self.tokens[self.first].start()
+
+    @property
+    def end(self) -> int:
+        return self.tokens[self.stop - 1].end()
+
+    @property
+    def words(self) -> Words:
+        return self.folded[self.first : self.stop]
+
+    def year(self) -> int | None:
+        """The year that follows, as in "It (2017)" or "Dune from 1984"."""
+        return int(found[1] or found[2]) if (found := _YEAR.match(self.text, self.end)) else None
+
+    def opens_sentence(self) -> bool:
+        return bool(_OPENS_SENTENCE.search(self.text[max(0, self.start - 8) : self.start]))
+
+    def is_quoted(self) -> bool:
+        before, after = self.text[self.start - 1 : self.start], self.text[self.end : self.end + 2].lstrip(",.!?")
+        return before in ('"', "\u201c") and after[:1] in ('"', "\u201d")
+
+    def is_capitalised(self) -> bool:
+        """Written as a name, where capitals mean something: not by opening a sentence, nor in a shouted text."""
+        written = [token[0] for token in self.tokens[self.first : self.stop]]
+        if any(word.islower() and commonness(word) < FUNCTION_WORD for word in written):
+            return False
+        if self.opens_sentence():
+            written = written[1:]
+        if not any(word[0].isupper() and re.split("['\u2019]", word)[0] != "I" for word in written):
+            return False
+        around = self.tokens[max(0, self.first - 8) : self.first] + self.tokens[self.stop : self.stop + 8]
+        return any(token[0].islower() for token in around) if len(around) > 1 else not self.text.isupper()
+
+    def has_capitalised_neighbour(self) -> bool:
+        """Part of a longer name that we do not know, as "Joe" is in "Joe Bloggs"."""
+        following = self.tokens[self.stop : self.stop + 1]
+        touching = [token for token in following if token.start() == self.end + 1 and self.text[self.end] == " "]
+        if self.first and self.tokens[self.first - 1].end() == self.start - 1 and self.text[self.start - 1] == " ":
+            touching.append(self.tokens[self.first - 1])
+        return any(token[0].istitle() and commonness(token[0]) < COMMON for token in touching)
+
+    def word_before(self) -> str:
+        """Empty if there is none, or punctuation comes between."""
+        touches = self.first and not self.text[self.tokens[self.first - 1].end() : self.start].strip()
+        return self.folded[self.first - 1] if touches else ""
+
+    def word_after(self) -> str:
+        """Empty if there is none, or punctuation comes between."""
+        touches = self.stop < len(self.tokens) and not self.text[self.end : self.tokens[self.stop].start()].strip()
+        return self.folded[self.stop] if touches else ""
