@@ -1,5 +1,6 @@
 """The `wikimkg` command. Imports are lazy, so that `--help` loads neither torch nor Prefect."""
 
+import io
 import json as json_module
 import os
 import sys
@@ -127,6 +128,8 @@ def _print_summary(summary: dict[str, object]) -> None:
 def main() -> None:
     # Large pages for large tensors: without them, page faults take a quarter of a training step on Linux.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every title
+        sys.stdout.reconfigure(errors="backslashreplace")
     show_log()
     try:
         app()

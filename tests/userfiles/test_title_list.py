@@ -34,6 +34,7 @@ def read(tmp_path):
         *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", "|", ", ")),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", ",,\n,,,,,\n\n"),
+        f"```csv\n{CLEAN}```",
         f"sep=,\nFilms,,,\nName, 2026\n\n{CLEAN}",
         CLEAN.replace("id,title,year,imdb_id", '" MOVIE ID ", MovieName ,"Release Year",IMDb'),
         CLEAN.replace("\n2,", "\nid,title,year,imdb_id\n2.0,").replace("NA,,", "NA"),
@@ -60,6 +61,7 @@ def test_every_format_gives_the_same(read):
     assert films_of(title_list_of(frame)) == FILMS
     assert read(frame.to_parquet(), "films.parquet") == FILMS
     assert read(frame.to_json(orient="records", lines=True), "films.jsonl") == FILMS
+    assert read(frame.to_json(orient="records", indent=2), "films.json") == FILMS
     assert read(frame.to_csv(sep="\t").encode("utf-16"), "films.txt") == FILMS
     dated = frame.assign(year=[datetime.date(2001, 4, 25), None, datetime.date(2019, 12, 4)])
     assert read(dated.to_parquet(), "FILMS.PARQUET") == FILMS

@@ -43,7 +43,7 @@ def add_mentions(
         recent_in[dialogue].update(dict.fromkeys(entity_ids, len(rows)))
         rows.append((item_ids, spans, entity_ids))
     found = pd.DataFrame(rows, utterances.index, ["item_ids", "item_spans", "entity_ids"])
-    return utterances.drop(columns=["item_ids", "item_spans"]).join(found)
+    return utterances.drop(columns=found.columns, errors="ignore").join(found)
 
 
 def count_mentions(links: pd.DataFrame, utterances: pd.DataFrame) -> pd.DataFrame:

@@ -4,8 +4,9 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 from pydantic_core import from_json
@@ -39,6 +40,8 @@ class TextFile:
         if text is None or "\0" in str(text):
             raise WikimkgError(f"{file} is not a text file. Save it as UTF-8 text, or a spreadsheet as CSV.")
         self.lines = io.StringIO(str(text), newline=None).readlines()
+        if self.lines and self.lines[0].startswith("```"):  # pasted from a chat, with its code fence
+            self.lines = ["\n" if line.startswith("```") else line for line in self.lines]
         if not any(map(str.strip, self.lines)):
             raise WikimkgError(f"{file} is empty. Restore its content.")
 
@@ -49,13 +52,24 @@ class TextFile:
                 yield f"{self.path}, line {number}", trimmed
 
     def json_records(self) -> Iterator[Record]:
-        advice = "Mend or remove that line: it must hold one whole JSON object."
-        for place, line in self.filled_lines():
-            try:
-                record = from_json(line)
-            except ValueError as error:
-                cause = str(error).replace("line 1 column", "column")
-                raise WikimkgError(f"{place}: invalid JSON, {cause}. {advice}") from None
-            if not isinstance(record, dict):
-                raise WikimkgError(f"{place}: this is not an object. {advice}")
-            yield place, record
+        """The objects of JSON Lines, or of one JSON array."""
+        values: Iterable[tuple[str, object]]
+        if next(self.filled_lines())[1].startswith("["):
+            array = _parse(self.path, "".join(self.lines))
+            values = ((f"{self.path}, record {number}", value) for number, value in enumerate(array, 1))
+        else:
+            values = ((place, _parse(place, line)) for place, line in self.filled_lines())
+        for place, value in values:
+            if not isinstance(value, dict):
+                raise WikimkgError(f"{place}: this is not a JSON object. Mend or remove it.")
+            yield place, value
+
+
+def _parse(place: str, text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        cause = str(error).replace("line 1 column", "column")
+        raise WikimkgError(
+            f"{place}: invalid JSON, {cause}. Mend it, so that each line holds one whole object."
+        ) from None
