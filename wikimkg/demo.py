@@ -7,7 +7,7 @@ from typing import Any
 from wikimkg.building.launch import build
 from wikimkg.building.settings import BuildSettings
 from wikimkg.evaluation.report import evaluate_run
-from wikimkg.sample.dialogues import FILMS
+from wikimkg.sample import FILMS
 from wikimkg.training.settings import TrainSettings
 from wikimkg.training.trainer import train_model
 

@@ -4,15 +4,14 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from pyoxigraph import Literal, parse
 
 from wikimkg.corpora.corpus import Corpus, Dialogue, Role, assemble, catalogue_of_names
 from wikimkg.corpora.redial import write_out
+from wikimkg.sample import FILMS
 from wikimkg.titles import full_title
 
-FILMS = Path(__file__).with_name("films.ttl")
 CREDIT = "Synthetic dialogues, made from templates by wikimkg. MIT licence."
 DIALOGUES = {"train": 500, "test": 100}
 
