@@ -76,6 +76,9 @@ class FakeWikimedia(ThreadingHTTPServer):
             result = json.loads(self.store.query(fields["query"]).serialize(format=QueryResultsFormat.JSON))
             self.dice.shuffle(rows := result["results"]["bindings"])  # no engine promises an order
             return (500, "TimeoutException") if len(rows) > self.max_rows else (200, json.dumps(result))
+        if words := fields.get("srsearch", "").split():
+            titles = [title for title, page in self.pages.items() if all(w in page["extract"].lower() for w in words)]
+            return 200, json.dumps({"query": {"search": [{"ns": 0, "title": title} for title in titles]}})
         if path == "/w/api.php":
             return 200, json.dumps(self.query_pages(fields))
         return 404, "Not found"

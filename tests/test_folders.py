@@ -3,7 +3,7 @@ import pytest
 from tests import toy
 from tests.commands import run
 from wikimkg.errors import WikimkgError
-from wikimkg.folders import claimed, replacing
+from wikimkg.folders import await_swap, claimed, replacing
 from wikimkg.graph.writer import check_graph_destination
 
 
@@ -69,6 +69,8 @@ def test_a_swap_that_is_killed_at_any_step_loses_nothing(tmp_path, renames, expe
     for name in ("a", "b", "mine"):
         (out / name).write_text("old")
     assert run("python", "-c", KILLED_AT_A_RENAME, out, renames).returncode == 9
+    await_swap(out)
+    assert (out / "a").read_text() == expected
     with claimed(out):
         assert {path.name: path.read_text() for path in out.iterdir()} == {"a": expected, "b": expected, "mine": "old"}
     assert [path for path in tmp_path.iterdir() if path.is_dir()] == [out]

@@ -22,6 +22,7 @@ lazy from wikimkg.evaluation.report import evaluate_run, format_report
 lazy from wikimkg.linking import review as link_review
 lazy from wikimkg.linking.job import link_file
 lazy from wikimkg.training.trainer import train_model
+lazy from wikimkg.wikimedia.wikipedia import ActionApi
 
 app = App(
     name="wikimkg",
@@ -65,7 +66,14 @@ def build(*, settings: BuildOptions = None) -> None:
 
 @app.command(sort_key=4)
 def review(
-    links: Path, /, *, top: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 20, out: Path | None = None
+    links: Path,
+    /,
+    *,
+    top: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 20,
+    out: Path | None = None,
+    search: Flag = False,
+    wikipedia_url: str = LinkSettings.wikipedia_url,
+    contact: str | None = None,
 ) -> None:
     """List the doubtful links, most mentioned first.
 
@@ -73,9 +81,15 @@ def review(
         links: A graph, or a .parquet file from `wikimkg link`.
         top: How many to show.
         out: An overrides file to add them all to, for you to fill in. Builds find GRAPH/overrides.csv by themselves.
+        search: Ask Wikipedia's search about each film shown that was not found.
+        wikipedia_url: Wikipedia's API, or one like it, for --search.
+        contact: Your email address or URL, which Wikimedia's hosts require. The default is WIKIMKG_CONTACT.
     """
+    source = LinkSettings(wikipedia_url=wikipedia_url, contact=contact)
+    source.check()
+    api = ActionApi(wikipedia_url, source.operator) if search else None
     doubtful = link_review.doubtful_links(link_review.read_links(links))
-    print(link_review.format_review(doubtful, top))
+    print(link_review.format_review(doubtful, top, api))
     if out:
         added = link_review.add_to_sheet(doubtful, out)
         print(f"\nAdded {added:,} rows to {out}. In its qid column, write a QID, or none to keep a film unlinked.")

@@ -6,7 +6,7 @@ import logging
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,12 +48,14 @@ def read_record(path: Path, kind: str, newest_version: int) -> dict[str, Any]:
     return record
 
 
-def check_replaceable(folder: Path, marker: str, kind: str, newest_version: int) -> None:
+def check_replaceable(
+    folder: Path, marker: str, kind: str, newest_version: int, harmless: Collection[str] = ()
+) -> None:
     """Refuse, before any work is done, an output folder that holds something else or cannot be swapped."""
     real = folder.resolve()
     if real.is_mount() or Path.cwd().is_relative_to(real):
         raise WikimkgError(f"{folder} is in use as a working folder or mount point. Give --out a folder inside it.")
-    if real.exists() and not (real.is_dir() and not any(real.iterdir())):
+    if real.exists() and not (real.is_dir() and all(entry.name in harmless for entry in real.iterdir())):
         try:
             read_record(folder / marker, kind, newest_version)
         except WikimkgError as error:
@@ -102,6 +104,13 @@ def replacing(folder: Path) -> Iterator[Path]:
             draft.rename(folder)
         finally:
             _settle(folder)
+
+
+def await_swap(folder: Path) -> None:
+    """For a reader that finds no `folder`: it may be between the two renames of a writer, live or killed."""
+    if not folder.exists() and beside(folder, "previous").exists():
+        with claimed(folder):
+            pass
 
 
 def _settle(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Pretrained text encoders, from the Hugging Face Hub or a folder."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -16,8 +17,16 @@ transformers_logging.disable_progress_bar()
 
 
 def load_encoder(name: str | Path, option: str) -> tuple[PreTrainedTokenizerBase, PreTrainedModel]:
-    """Load a tokenizer and an fp32 encoder. `option` is the command-line option that names another."""
+    """Load a tokenizer and an fp32 encoder. `option` is the command-line option that names another.
 
+    A downloaded model is used as it is. Asking the Hub first would cost minutes offline, and could change a rebuild.
+    """
+    with suppress(WikimkgError):
+        return _load(name, option, local_files_only=True)
+    return _load(name, option, local_files_only=False)
+
+
+def _load(name: str | Path, option: str, local_files_only: bool) -> tuple[PreTrainedTokenizerBase, PreTrainedModel]:
     def refusal(cause: str) -> WikimkgError:
         return WikimkgError(
             f"Cannot load the encoder {name}: {cause.rstrip('.')}. Check the name and the connection, or give {option} "
@@ -28,9 +37,13 @@ def load_encoder(name: str | Path, option: str) -> tuple[PreTrainedTokenizerBase
         raise refusal("there is no such folder")
     try:
         model, report = AutoModel.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+            name,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
+            local_files_only=local_files_only,
         )
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, local_files_only=local_files_only)
     except Exception as error:  # transformers, tokenizers, safetensors and the Hub share no base class
         raise refusal(str(error).strip().partition("\n")[0] or type(error).__name__) from error
 

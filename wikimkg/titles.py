@@ -2,7 +2,6 @@
 
 import html
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -33,7 +32,8 @@ YEAR = r"(?:1[89]\d\d|20\d\d)"
 _BRACKETED_YEAR = re.compile(rf" ?[(\[] ?(?:({YEAR})(?: film|[-\u2013] ?(?:{YEAR})?)? ?[)\]]?|\))$", re.IGNORECASE)
 # Only escaped punctuation: "100%25" is a title that went through a URL, "The 10%50 Club" would not be.
 _ESCAPE = re.compile(r"%(?:22|23|25|26|27|2B|3F)")
-WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*|&")
+_LETTERS = r"[^\W_](?:[^\W_]|[\u0300-\u036f])*"  # an accent may be a character of its own
+WORD = re.compile(rf"{_LETTERS}(?:['\u2019]{_LETTERS})*|&")
 
 
 class Film(NamedTuple):
@@ -95,7 +95,7 @@ def fold(word: str) -> str:
 
 
 def words(text: str) -> tuple[str, ...]:
-    return tuple(map(fold, WORD.findall(unicodedata.normalize("NFC", text))))
+    return tuple(map(fold, WORD.findall(text)))
 
 
 def numbered(title_words: tuple[str, ...]) -> tuple[str, ...]:

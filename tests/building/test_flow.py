@@ -177,10 +177,20 @@ def test_a_rerun_and_a_snapshot_give_the_same_graph_and_ask_nothing(build, serve
     assert wikimedia.requests == []
 
 
-def test_later_builds_obey_the_graphs_own_overrides(build):
-    (build().folder / "overrides.csv").write_text("item_id,qid\n4,Q3\n1,none\n")
+def test_later_builds_obey_the_graphs_own_overrides(build, tmp_path):
+    (graph := tmp_path / "graph").mkdir()
+    (graph / "overrides.csv").write_text("item_id,qid\n4,Q3\n1,none\n")
     for _ in range(2):
         assert build().links["entity_id"].tolist() == ["item:1", "Q2", "Q3", "Q3", "Q1"]
+    (graph / "overrides.csv").write_text("item_id,qid\n4,Q3\n")
+    assert build(snapshot=graph).links["entity_id"].tolist() == ["Q1", "Q2", "Q3", "Q3", "Q1"]
+    assert build(snapshot=graph.rename(tmp_path / "moved")).links["entity_id"].tolist() == [
+        "Q1",
+        "Q2",
+        "Q3",
+        "Q3",
+        "Q1",
+    ]
 
 
 def test_a_killed_build_leaves_no_graph_and_resumes(served, wikimedia, tmp_path):

@@ -42,6 +42,12 @@ def films():
             item("Q30", "NA", years=[2003]),
             item("Q31", "1917", years=[2019]),
             item("Q32", "=Say \"Hi\" \\ 'Bye'", years=[2004]),
+            item("Q33", "Zoe", years=[1961], page="Zoe (1961 film)"),
+            item("Q34", "Zoé", years=[2001], page="Zoé"),
+            item("Q35", "Late Shift", years=[2012]),
+            item("Q36", "Late Shift: The Return", years=[2015], page="Late Shift: The Return"),
+            item("Q37", "Late Shift 2", years=[2013], page="Late Shift 2", more='skos:altLabel "Late Shift"@en'),
+            item("Q38", "Pilot Light", years=[1990], instance_of=EPISODE, more="wdt:P31 wd:Q506240"),
             "wd:Q900 wdt:P279 wd:Q902 . wd:Q902 wdt:P279 wd:Q11424 . wd:Q901 wdt:P279 wd:Q11424, wd:Q24856 .",
             "wd:Q800 owl:sameAs wd:Q9 .",
         )

@@ -8,7 +8,7 @@ from rapidfuzz.distance import OSA
 
 from benchmarks.typing_habits import HABITS
 from tests.fake_wikimedia import item
-from wikimkg import link_titles
+from wikimkg import WikimkgError, link_titles
 from wikimkg.linking.lexicon import Lexicon
 
 
@@ -59,6 +59,11 @@ def link(films):
         ("Copy (2002)", "Q28"),  # two items, but one IMDb id
         ("Orchard (2015)", "Q29"),
         ("Orchard", None),
+        ("Harbour 1 (1984)", "Q3"),
+        ("Zoe", None),  # it may be Zoé
+        ("Late Shift (2013)", "Q35"),  # not the sequel that has it as an alias
+        ("Late Shift (2015)", None),
+        ("Pilot Light (1990)", None),
     ],
 )
 def test_what_a_title_links_to(link, typed, qid):
@@ -122,7 +127,7 @@ def test_weaker_evidence_gives_less_confidence(link):
         ("Twins & Co (2005)", "tt0000009", "Q9", 1, "IMDb id tt0000009; same title"),
         ("Harbour", "4", "Q4", 1, "IMDb id tt0000004"),
         ("Harbour (1984)", "tt0000004", "Q4", 0.7, "alone"),
-        ("", "tt0000027", "Q28", 0.7, "alone"),
+        ("", "tt0000027", "Q28", 1, "alone"),
         ("Late Snow (1999)", "tt7777777", "Q7", 0.93, "not in Wikidata"),
         ("Harbour (2021)", "tt7777777", "", 0, "not in Wikidata"),  # the namesake has another id
     ],
@@ -161,6 +166,13 @@ def test_a_listing_splits_though_all_its_films_share_a_date(wikimedia):
     wikimedia.max_rows = 20
     links = link_titles(pd.DataFrame({"title": ["Zyx Qvw 150 (1999)"]}), sparql_url=wikimedia.sparql_url)
     assert links["qid"].tolist() == ["Q150"]
+
+
+def test_a_listing_that_never_passes_names_the_way_out(wikimedia, pauses):
+    wikimedia.load(item("Q1", "Zyx Qwv", years=[1999]))
+    wikimedia.max_rows = 1
+    with pytest.raises(WikimkgError, match="--no-fuzzy"):
+        link_titles(pd.DataFrame({"title": ["Zyx Qvw (1999)"]}), sparql_url=wikimedia.sparql_url)
 
 
 @settings(derandomize=True, database=None, deadline=None)

@@ -10,6 +10,7 @@ from wikimkg import WikimkgError, link_titles
 from wikimkg.linking.job import link_file
 from wikimkg.linking.review import add_to_sheet, doubtful_links, format_review
 from wikimkg.linking.settings import LinkSettings
+from wikimkg.wikimedia.wikipedia import ActionApi
 
 AWKWARD = ["NA", "1917", "=Say \"Hi\" \\ 'Bye'"]
 
@@ -81,6 +82,12 @@ def test_awkward_titles_stay_text(films, tmp_path):
             f"'{AWKWARD[2]}",
         ]
     assert link_titles(tmp_path / "links.csv", sparql_url=films.sparql_url)["title"].tolist() == AWKWARD
+
+
+def test_wikipedias_search_suggests_what_no_label_finds(films):
+    films.add_page("Salt and Iron", "Salt and Iron, or Rust 2, is a 1977 film.", "Q21")
+    links = link_titles(pd.DataFrame({"title": ['"Rust" -2 (1977)']}), sparql_url=films.sparql_url)
+    assert "search: Q21 Salt and Iron" in format_review(links, 1, ActionApi(films.wikipedia_url, None))
 
 
 def test_a_title_cannot_steer_the_terminal(films):

@@ -47,6 +47,7 @@ FINDER = graph_finder(LINKS, ENTITIES, TRIPLES, MARKED)
         ("Airplane! (1980) or Spiderman", ["Airplane! (1980)", "Spider-Man (2002)"]),
         ("Terminator II, and toy story II", ["Terminator 2: Judgment Day (1991)", "Toy Story 2 (1999)"]),
         ("The Empire Strikes Back is the best", ["Star Wars: The Empire Strikes Back (1980)"]),
+        ("I loved Ame\u0301lie, and up 2009", ["Amélie (2001)", "Up (2009)"]),
         ("or the godfather", ["Godfather, The (1972)"]),
         ("Dune from 1984", ["Dune (1984)"]),
         ("I watched Dune", ["Dune (2021)"]),  # the one that the training dialogues mark most
@@ -70,6 +71,8 @@ def test_found(text, expected):
         "I like Paul Bettany",
         "I saw Dune (2000)",
         "toy. Story",
+        "we broke up in 2009",
+        "I saw it in 2017",
     ],
 )
 def test_ordinary_words_need_evidence(text):

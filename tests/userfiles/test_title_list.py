@@ -92,6 +92,7 @@ def test_a_bare_list_takes_its_ids_from_its_titles(read, name, content):
         (CLEAN + "4,I, Robot,2004,tt0343818", "a.csv", "line 5: 5 cells"),
         (CLEAN + "4," + "x" * 1001, "a.csv", "line 5: the title is over the limit"),
         (CLEAN + "4," + "x" * 200_000, "a.csv", "line 5: field larger than field limit"),
+        (CLEAN.encode() + "4,Léon".encode("cp1252"), "a.csv", "mixes UTF-8"),
         ("title,title\nUp,Heat", "a.csv", "two columns are called title"),
         ("Up,2009\nFilm,1965\n", "a.csv", "no header row"),
         ("title,year\n", "a.csv", "has none"),
@@ -107,6 +108,19 @@ def test_a_bare_list_takes_its_ids_from_its_titles(read, name, content):
 def test_a_fault_is_named(read, content, name, message):
     with pytest.raises(WikimkgError, match=message):
         read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("content", "film"),
+    [
+        ('id\ttitle\n2,000\t"Crocodile" Dundee\n', Film("2,000", '"Crocodile" Dundee', None)),
+        ('title,id\n"Up" ,7\n', Film("7", "Up", None)),
+        ("movieId,imdbId\n1,0114709\n", Film("1", "", None, "tt0114709")),
+        ("title\nhttps://www.imdb.com/title/tt0114709/\n", Film("tt0114709", "", None, "tt0114709")),
+    ],
+)
+def test_odd_but_clear_rows(read, content, film):
+    assert read(content) == [film]
 
 
 @pytest.mark.parametrize("name", ["films.csv", "films.parquet"])

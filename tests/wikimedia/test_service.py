@@ -62,6 +62,7 @@ def test_a_passing_failure_is_waited_out(fetch, url, wikimedia, pauses, reply, p
         (200, CUT + "\n !!!!>># An error has occurred"),
         (429, '{"exception":"Operation timed out.","status":"ERROR"}'),
         (504, "upstream request timeout"),
+        (500, "Tried to allocate 9 GB"),
         (200, CUT, {"Content-Length": 500}),
         (200, '{"head":{"vars":[]},"results":{"bindings":[]}}'),  # a refusal that looks like "no such film"
     ],
@@ -101,6 +102,14 @@ def test_html_then_a_429_keep_the_earlier_pages(url, wikimedia, pauses):
     assert leads(url) == PAGES
     assert pauses == [0.5, 7]
     assert ["excontinue" in fields for _, fields in wikimedia.requests] == [False, True, True, True]
+
+
+def test_an_outage_of_wikimedias_is_waited_out(url, wikimedia, pauses, monkeypatch):
+    monkeypatch.setattr(hosts, "WIKIMEDIA_DOMAINS", ["127.0.0.1"])
+    wikimedia.extracts_per_reply = 1
+    wikimedia.script = [PASS] + [(503, "Down")] * 60
+    assert leads(url, "me@example.org") == PAGES
+    assert sum(pauses) > 600
 
 
 def test_wikimedia_gets_at_most_30_errors_a_minute(url, wikimedia, pauses, monkeypatch):

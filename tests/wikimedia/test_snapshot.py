@@ -83,6 +83,21 @@ def test_one_sources_answers_never_stand_in_for_anothers(link):
     with FakeWikimedia() as other:
         other.load(item("Q77", "Alien", years=[1979]))
         assert link(sparql_url=other.sparql_url)[0] == ["Q77", "", ""]
+    assert link() == (["Q1", "Q2", ""], 0)
+
+
+def test_an_empty_stores_answers_are_not_kept(link):
+    with FakeWikimedia() as store:
+        assert link(sparql_url=store.sparql_url)[0] == ["", "", ""]
+        small_corpus.fill(store)
+        assert link(sparql_url=store.sparql_url)[0] == ["Q1", "Q2", ""]
+
+
+def test_overrides_hold_until_others_are_given(link, tmp_path):
+    (fixes := tmp_path / "fixes.csv").write_text("item_id,qid\nHeat (1995),Q3")
+    assert link(overrides=fixes)[0] == link()[0] == link(refresh=True)[0] == ["Q1", "Q2", "Q3"]
+    fixes.write_text("item_id,qid")
+    assert link(overrides=fixes)[0] == link()[0] == ["Q1", "Q2", ""]
 
 
 def test_a_moved_snapshot_answers_alone_with_its_overrides(link, tmp_path):

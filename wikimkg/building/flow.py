@@ -21,9 +21,9 @@ from wikimkg.corpora.redial import read_redial
 from wikimkg.errors import WikimkgError
 from wikimkg.folders import claimed, replacing
 from wikimkg.graph.reader import Graph
+from wikimkg.graph.schema import OVERRIDES
 from wikimkg.graph.writer import check_graph_destination, write_graph
-from wikimkg.linking.job import link_with_overrides
-from wikimkg.linking.overrides import OVERRIDES
+from wikimkg.linking.job import found_nothing, link_with_overrides
 from wikimkg.mentions.utterances import add_mentions, count_mentions
 from wikimkg.sample.dialogues import read_sample
 from wikimkg.wikimedia.snapshot import SNAPSHOT, Snapshot, now
@@ -65,7 +65,7 @@ def build_wikimkg(
 ) -> dict[str, str]:
     """Link a dialogue corpus's films to Wikidata, and write a knowledge graph with Wikipedia's descriptions."""
     dialogues, properties = dialogues or [], properties or []
-    settings = BuildSettings(**locals())
+    settings = BuildSettings(**locals())  # the parameters are its fields, so no other name may be set above
     settings.check()
     settings.check_contact()
     with claimed(settings.graph_folder):
@@ -145,8 +145,8 @@ def _build(settings: BuildSettings) -> None:
 
 
 def _check_any_found(links: pd.DataFrame, snapshot: Snapshot) -> None:
-    """An empty or unrelated store answers every query without an error. Its answers and its graph are not kept."""
-    if (links["status"] == "not_found").all():
+    """Such a graph must not replace a good one, nor its answers be kept."""
+    if found_nothing(links):
         snapshot.discard_journal()
         raise WikimkgError(
             f"None of the {len(links):,} titles was found. "

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from wikimkg.errors import WikimkgError
-from wikimkg.folders import read_record, sha256
+from wikimkg.folders import await_swap, read_record, sha256
 from wikimkg.graph.schema import FORMAT_VERSION, MANIFEST, STATES, TABLES, read_table
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ class Graph:
     """A built graph. Each file is read when first needed, and checked against the manifest's checksum."""
 
     def __init__(self, folder: Path) -> None:
+        await_swap(folder)
         if not folder.exists():
             raise WikimkgError(f"There is no graph at {folder}. Make one with `wikimkg build`, or name another.")
         self.folder = folder

@@ -12,6 +12,7 @@ from wikimkg.folders import write_json
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 STATES = "states.safetensors"
+OVERRIDES = "overrides.csv"  # the user's own, which every later build obeys
 SPLITS = ("train", "valid", "test")
 
 _TEXT = pa.string()

@@ -7,12 +7,12 @@ import pandas as pd
 from torch import Tensor
 
 from wikimkg.folders import check_replaceable, record_header, sha256, write_json
-from wikimkg.graph.schema import FORMAT_VERSION, MANIFEST, STATES, TABLES, write_table
+from wikimkg.graph.schema import FORMAT_VERSION, MANIFEST, OVERRIDES, STATES, TABLES, write_table
 from wikimkg.tensors import save_tensors
 
 
 def check_graph_destination(folder: Path) -> None:
-    check_replaceable(folder, MANIFEST, "graph", FORMAT_VERSION)
+    check_replaceable(folder, MANIFEST, "graph", FORMAT_VERSION, harmless=[OVERRIDES])
 
 
 def write_graph(draft: Path, tables: Mapping[str, pd.DataFrame], states: Tensor, about: Mapping[str, object]) -> None:

@@ -16,8 +16,9 @@ FILMS = {"Q11424", "Q24869", "Q202866", "Q29168811", "Q20650540", "Q506240", "Q9
 SHORTS = {"Q24862", "Q17517379"}
 TELEVISION = {"Q5398426", "Q1259759", "Q581714", "Q117467246", "Q63952888", "Q526877", "Q1261214"}
 WORKS = FILMS | SHORTS | TELEVISION
-# Film series, film project, episode and season: these may descend from the classes above.
-NOT_WORKS = {"Q24856", "Q18011172", "Q21191270", "Q3464665"}
+EPISODE = "Q21191270"
+# With film series, film project and season: these may descend from the classes above.
+NOT_WORKS = {EPISODE, "Q24856", "Q18011172", "Q3464665"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def _kind(work: wikidata.Work, ancestries: list[set[str]]) -> WorkKind | None:
         if page.endswith(")"):
             return "screen work" if page.endswith(("film)", "TV series)", "miniseries)")) else None
         return "screen work" if work.imdb_ids and work.years and "episode" not in (work.description or "") else None
+    if EPISODE in work.classes:
+        return None
     classes = set().union(*(ancestry for ancestry in ancestries if not ancestry & NOT_WORKS))
     if classes & SHORTS:
         return "short film"

@@ -59,7 +59,7 @@ def decide(fits: Sequence[Fit]) -> Decision:
     return Decision("linked", confidence, reason, best.candidate, best.reading, fits[1 : RUNNERS_UP + 1])
 
 
-def decide_by_imdb_id(imdb_id: str, holders: Collection[Candidate], fits: Sequence[Fit]) -> Decision:
+def decide_by_imdb_id(imdb_id: str, holders: Collection[Candidate], fits: Sequence[Fit], has_title: bool) -> Decision:
     """`holders` have the id, and `fits` say how well each suits the title. Items with one id are copies of one work."""
     if fits and fits[0].score:
         reason = f"IMDb id {imdb_id}; {fits[0].evidence}"
@@ -68,7 +68,9 @@ def decide_by_imdb_id(imdb_id: str, holders: Collection[Candidate], fits: Sequen
         holders, key=lambda held: (not held.kind, not held.work.page, -held.work.sitelinks, int(held.qid[1:]))
     )
     chosen = fits[0].candidate if fits else ranked[0]
-    return Decision("linked", IMDB_ID_ALONE, f"IMDb id {imdb_id} alone: the item is {chosen}", chosen)
+    return Decision(
+        "linked", IMDB_ID_ALONE if has_title else 1, f"IMDb id {imdb_id} alone: the item is {chosen}", chosen
+    )
 
 
 def _years_off(fit: Fit) -> int:
@@ -82,6 +84,7 @@ def _is_one_work(fit: Fit, other: Fit) -> bool:
 def _outshines(fit: Fit, rival: Fit) -> bool:
     """Fame settles only a very unequal pair. With no year, a namesake that has an article is always a rival."""
     ours, theirs = fit.candidate.work, rival.candidate.work
-    if fit.reading.year is None and (theirs.page or ours.page != fit.candidate.label):
+    is_the_one_article = not theirs.page and ours.page == fit.candidate.label
+    if fit.reading.year is None and not is_the_one_article:
         return False
     return ours.sitelinks >= max(theirs.sitelinks + FAME_LEAD, theirs.sitelinks * FAME_RATIO)

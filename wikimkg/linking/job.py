@@ -49,24 +49,36 @@ def link_and_keep(catalogue: pd.DataFrame, settings: LinkSettings, kept: Path | 
     with claimed(kept):
         check_replaceable(kept, RECORD, "snapshot", FORMAT_VERSION)
         links = link(snapshot := open_snapshot(settings, kept, kept))
-        with replacing(kept) as draft:
-            snapshot.save(draft)
+        if found_nothing(links):
+            log.warning("No title was found, so the answers were not kept. Check that the source holds films")
+        else:
+            with replacing(kept) as draft:
+                snapshot.save(draft)
         snapshot.discard_journal()
     return links
+
+
+def found_nothing(links: pd.DataFrame) -> bool:
+    """An empty or unrelated store answers every query without an error."""
+    return bool((links["status"] == "not_found").all())
 
 
 def link_with_overrides(
     catalogue: pd.DataFrame, settings: LinkSettings, sparql: Sparql, snapshot: Snapshot, own_file: Path | None = None
 ) -> pd.DataFrame:
-    """`own_file` is where the output keeps its overrides, if it has any."""
-    paths = [own_file] if own_file and own_file.exists() else []
-    paths += [settings.overrides] if settings.overrides else []
+    """`own_file` is where the output keeps its overrides. Those of --overrides hold until it names another file."""
     item_ids = set(catalogue["item_id"])
-    if settings.snapshot and not paths:  # so that a snapshot alone gives the links that it gave before
-        stored = snapshot.overrides.items()
-        overrides = {item_id: Override(qid, str(settings.snapshot)) for item_id, qid in stored if item_id in item_ids}
+    own = read_overrides(own_file, item_ids) if own_file and own_file.exists() else {}
+    if settings.overrides:
+        given = read_overrides(settings.overrides, item_ids)
+        snapshot.given_overrides = {item_id: qid for item_id, (qid, _) in given.items()}
+        overrides = own | given
     else:
-        overrides = read_overrides(paths, item_ids)
-    snapshot.overrides = {item_id: override.qid for item_id, override in overrides.items()}
+        earlier = snapshot.given_overrides.items()
+        overrides = {id_: Override(qid, "An earlier --overrides file") for id_, qid in earlier if id_ in item_ids} | own
+        if kept := len(overrides.keys() - own.keys()):
+            log.info("Obeying %s overrides of an earlier run. --overrides would replace them", f"{kept:,}")
+        snapshot.given_overrides = {item_id: qid for item_id, qid in earlier if item_id not in own}
+    snapshot.own_overrides = {item_id: qid for item_id, (qid, _) in own.items()}
     log.info("Linking %s titles", f"{len(catalogue):,}")
     return link_catalogue(catalogue, sparql, overrides, settings.fuzzy)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from wikimkg.errors import WikimkgError
 from wikimkg.linking import candidates
 from wikimkg.linking.candidates import Candidate
 from wikimkg.linking.decision import Decision, decide, decide_by_imdb_id
@@ -15,7 +16,10 @@ from wikimkg.linking.scoring import NO_YEAR_GIVEN, Fit, weigh
 from wikimkg.linking.spellings import Reading, readings, spellings
 from wikimkg.titles import Film, films_of, without_qualifier, words
 from wikimkg.wikimedia import listings
+from wikimkg.wikimedia.service import GaveUp
 from wikimkg.wikimedia.sparql import Sparql
+
+WELL_KNOWN_SITELINKS = 30
 
 
 class _Wanted(NamedTuple):
@@ -77,7 +81,7 @@ def _row(film: Film, decision: Decision, unlinked_id: str) -> dict[str, object]:
 def _by_imdb_id(wanted: Collection[_Wanted], sparql: Sparql) -> dict[_Wanted, Decision]:
     holders = candidates.find_by_imdb_id(sparql, {film.imdb_id for film in wanted if film.imdb_id})
     return {
-        film: decide_by_imdb_id(film.imdb_id, found, weigh(film.readings(), found))
+        film: decide_by_imdb_id(film.imdb_id, found, weigh(film.readings(), found), bool(film.title))
         for film in wanted
         if film.imdb_id and (found := holders[film.imdb_id])
     }
@@ -96,8 +100,11 @@ def _by_title(wanted: Collection[_Wanted], sparql: Sparql, fuzzy: bool) -> dict[
 
     look_up({film: set().union(*map(spellings, film.readings())) for film in wanted})
     if fuzzy:
-        look_up(_from_years([film for film in wanted if not _is_settled(fits[film])], sparql))
-        look_up(_from_articles([film for film in wanted if film.year is None and not _is_settled(fits[film])], sparql))
+        try:
+            look_up(_from_years([film for film in wanted if not _is_settled(fits[film])], sparql))
+            look_up(_from_articles([film for film in wanted if not film.year and not _is_settled(fits[film])], sparql))
+        except GaveUp as error:
+            raise WikimkgError(f"{error} If listings of films are too heavy for it, add --no-fuzzy.") from None
         look_up({film: _from_dictionary(film) for film in wanted if decide(fits[film]).status == "not_found"})
 
     decisions = {film: decide(fits[film]) for film in wanted}
@@ -109,8 +116,14 @@ def _by_title(wanted: Collection[_Wanted], sparql: Sparql, fuzzy: bool) -> dict[
 
 
 def _is_settled(fits: list[Fit]) -> bool:
-    """Whether no other spelling could fit better."""
-    return bool(fits) and fits[0].score >= (fits[0].reading.weight if fits[0].reading.year else NO_YEAR_GIVEN)
+    """Whether no other spelling could change the outcome."""
+    if not fits:
+        return False
+    best = fits[0]
+    if best.reading.year:
+        return best.score >= best.reading.weight
+    # With no year, "Amelie" may be an obscure film's very title and still mean "Amélie".
+    return best.score >= NO_YEAR_GIVEN and best.candidate.work.sitelinks >= WELL_KNOWN_SITELINKS
 
 
 def _from_years(wanted: Collection[_Wanted], sparql: Sparql) -> dict[_Wanted, set[str]]:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ from wikimkg.wikimedia.sparql import Sparql
 
 log = logging.getLogger(__name__)
 
-OVERRIDES = "overrides.csv"  # its name inside a graph, where every later build finds it
 COLUMNS = Columns({"item_id": ["item_id", "id", "movieId"], "qid": ["qid", "wikidata_id", "wikidata"]})
 
 
@@ -25,23 +24,20 @@ class Override(NamedTuple):
     place: str
 
 
-def read_overrides(paths: Iterable[Path], item_ids: Collection[str]) -> dict[str, Override]:
-    """A row with an empty qid decides nothing. A later file wins over an earlier one."""
+def read_overrides(path: Path, item_ids: Collection[str]) -> dict[str, Override]:
+    """A row with an empty qid decides nothing."""
     overrides: dict[str, Override] = {}
-    for path in paths:
-        in_file: dict[str, Override] = {}
-        for record in read_records(TextFile(path), COLUMNS):
-            place, cells = record[0], COLUMNS.cells(record)
-            if not cells["qid"]:
-                continue
-            item_id = cells["item_id"] if cells["item_id"] in item_ids else whole_number(cells["item_id"])
-            if item_id not in item_ids:
-                raise WikimkgError(f"{place}: no film has the item_id {item_id!r}. Correct it, or remove the row.")
-            override = Override(_qid(place, cells["qid"]), place)
-            if (earlier := in_file.setdefault(item_id, override)).qid != override.qid:
-                raise WikimkgError(f"{place}: {item_id} already has another qid ({earlier.place}). Keep one of them.")
-        log.info("Obeying %s overrides in %s", f"{len(in_file):,}", path)
-        overrides |= in_file
+    for record in read_records(TextFile(path), COLUMNS):
+        place, cells = record[0], COLUMNS.cells(record)
+        if not cells["qid"]:
+            continue
+        item_id = cells["item_id"] if cells["item_id"] in item_ids else whole_number(cells["item_id"])
+        if item_id not in item_ids:
+            raise WikimkgError(f"{place}: no film has the item_id {item_id!r}. Correct it, or remove the row.")
+        override = Override(_qid(place, cells["qid"]), place)
+        if (earlier := overrides.setdefault(item_id, override)).qid != override.qid:
+            raise WikimkgError(f"{place}: {item_id} already has another qid ({earlier.place}). Keep one of them.")
+    log.info("Obeying %s overrides in %s", f"{len(overrides):,}", path)
     return overrides
 
 

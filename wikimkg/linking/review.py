@@ -10,9 +10,11 @@ from wikimkg.folders import replacing_file
 from wikimkg.graph.reader import Graph
 from wikimkg.graph.schema import TABLES, read_table
 from wikimkg.linking.overrides import COLUMNS
-from wikimkg.titles import full_title, titles_of
+from wikimkg.titles import full_title, titles_of, words
 from wikimkg.userfiles.delimited import read_records, write_csv
 from wikimkg.userfiles.text import TextFile
+lazy from wikimkg.wikimedia.search import search_articles
+lazy from wikimkg.wikimedia.wikipedia import ActionApi
 
 DOUBTFUL_BELOW = 0.8
 
@@ -45,7 +47,8 @@ def as_text(links: pd.DataFrame) -> pd.DataFrame:
     return links.assign(runners_up=written)
 
 
-def format_review(doubtful: pd.DataFrame, top: int) -> str:
+def format_review(doubtful: pd.DataFrame, top: int, api: ActionApi | None = None) -> str:
+    """With `api`, each film that was not found gets Wikipedia's suggestions."""
     lines = [
         f"{len(doubtful):,} doubtful links" + (f", of which the {top} most mentioned:" if len(doubtful) > top else "")
     ]
@@ -56,6 +59,12 @@ def format_review(doubtful: pd.DataFrame, top: int) -> str:
         lines.append(f"  {row['reason']}")
         if row["runners_up"] and row["status"] != "ambiguous":
             lines.append(f"  Runners-up: {row['runners_up']}")
+        if api and row["status"] == "not_found":
+            # Plain lower-case words, so that nothing in a title is read as a search operator.
+            hits = search_articles(api, [*words(title[0]), *([str(title[1])] if title[1] else []), "film"])
+            lines.append(
+                f"  Wikipedia's search: {'; '.join(f'{qid} {page}' for qid, page in hits.items()) or 'nothing'}"
+            )
     # A title is the user's text and a label is anybody's: neither may steer the terminal.
     return "\n".join("".join(char if char.isprintable() else " " for char in line) for line in lines)
 

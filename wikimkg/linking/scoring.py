@@ -1,10 +1,11 @@
 """Weigh how well each candidate fits a title. A score is the product of one weight for each kind of evidence."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from wikimkg.linking.candidates import Candidate
-from wikimkg.linking.likeness import Likeness, compare
+from wikimkg.linking.likeness import Likeness, compare, forms
 from wikimkg.linking.spellings import Reading
 from wikimkg.titles import without_article, words
 
@@ -21,7 +22,7 @@ SECOND_TO_NAMESAKE = 0.85  # for a name that is only like the title, when a work
 DISTINCT_CHARACTERS = 9
 
 _SPELLED_OUT = (Likeness.SAME, Likeness.RESPELLED)
-_GUESSED = (Likeness.TYPO, Likeness.TYPO_AND_ARTICLE, Likeness.OTHER_WORD, Likeness.NO_SUBTITLE)
+_TYPOS = (Likeness.TYPO, Likeness.TYPO_AND_ARTICLE, Likeness.OTHER_WORD)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def weigh(readings: Sequence[Reading], candidates: Collection[Candidate], has_ot
     for reading in readings:
         named = [found for candidate in candidates if (found := _best_name(reading.title, candidate))]
         namesakes = [found.candidate for found in named if found.likeness in _SPELLED_OUT]
-        ends_in_number = reading.year is None and len(readings) > 1
+        ends_in_number = reading.year is None and any(other.year for other in readings)
         for found in named:
             fit = _fit(reading, found, namesakes, ends_in_number)
             is_other = has_other_imdb_id and found.candidate.work.imdb_ids
@@ -76,20 +77,31 @@ def _best_name(title: str, candidate: Candidate) -> _Named | None:
 
 def _fit(reading: Reading, named: _Named, namesakes: Sequence[Candidate], ends_in_number: bool) -> Fit:
     candidate = named.candidate
+    others = [known for known in namesakes if known != candidate]
     weight, dating = _year_fit(reading, candidate, namesakes)
     if ends_in_number and candidate.years:  # "Dracula 2000" is more likely that title than a Dracula of 2000
         weight, dating = 1, "the number is part of the title"
     naming = named.likeness.wording + (", by an alias" if named.is_alias else "")
-    # "Alien (1986)" and "Mad Max (2015)" are known titles with a wrong year as likely as they are the sequels.
-    if named.likeness in _GUESSED and any(known.work.page for known in namesakes):
+    if _would_stand_in(reading.title, named, others):
         weight, naming = 0, f"{naming}, but another work has exactly this title"
     elif reading.year and not candidate.years and not _needs_no_date(reading.title, named.likeness):
         weight = 0
-    elif named.likeness not in _SPELLED_OUT and any(_year_fit(reading, known, namesakes)[0] for known in namesakes):
+    elif named.likeness not in _SPELLED_OUT and any(_year_fit(reading, known, namesakes)[0] for known in others):
         weight *= SECOND_TO_NAMESAKE
     weight *= reading.weight * named.weight * KIND[candidate.kind] * (1 if candidate.work.page else NO_ARTICLE)
     standing = f"a {candidate.kind or 'work'} {'with' if candidate.work.page else 'without'} a Wikipedia article"
     return Fit(candidate, reading, round(weight, 4), f"{naming}; {dating}; {standing}")
+
+
+def _would_stand_in(title: str, named: _Named, namesakes: Sequence[Candidate]) -> bool:
+    """Titles like "Alien (1986)" and "Mad Max (2015)" may be the sequels, or the first films with a wrong year."""
+    if named.likeness is Likeness.NO_SUBTITLE or (named.is_alias and _adds_a_number(title, named.candidate.label)):
+        return any(known.years or known.work.page for known in namesakes)
+    return named.likeness in _TYPOS and any(known.work.page for known in namesakes)
+
+
+def _adds_a_number(title: str, label: str) -> bool:
+    return re.match(rf"{re.escape(forms(title).stem)}\d", forms(label).stem) is not None
 
 
 def _needs_no_date(title: str, likeness: Likeness) -> bool:

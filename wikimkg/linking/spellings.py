@@ -45,6 +45,8 @@ def readings(title: str, year: int | None) -> list[Reading]:
         found.append(Reading(bare[1], int(bare[2]), 0.97))
     elif year and (aside := re.fullmatch(r"(.+?) \(.+\)", title)):  # "Seven (a.k.a. Se7en)"
         found.append(Reading(aside[1], year, 0.9))
+    if first := re.fullmatch(r"(.+?):? (?:part )?(?:1|I|one)", found[-1].title, re.IGNORECASE):  # "Toy Story 1"
+        found.append(Reading(first[1], found[-1].year, 0.88))
     return found
 
 

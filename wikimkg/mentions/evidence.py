@@ -46,6 +46,7 @@ WEIGHTS = {
 QUOTED = 7.0
 SPANS_TWO_SENTENCES = -5.0
 NUMBER_AFTER_SEEN = 2.0
+SAID_WITH_ITS_YEAR = 3.0
 
 _SENTENCE_BREAK = re.compile(r"[a-z]{3}[.!?]\s")
 _WATCHING = {"called", "saw", "seen", "watch", "watched", "watching", "see", "seeing"}
@@ -99,7 +100,7 @@ def clues(phrase: Phrase, film: Name) -> dict[str, float]:
 
 
 def film_odds(phrase: Phrase, film: Name) -> float:
-    """Log-odds, for a title that no year follows."""
+    """Log-odds, that the phrase is the film's title."""
     weighed = sum(WEIGHTS[clue] * value for clue, value in clues(phrase, film).items())
     weighed += SPANS_TWO_SENTENCES * bool(_SENTENCE_BREAK.search(phrase.text, phrase.start, phrase.end))
     weighed += NUMBER_AFTER_SEEN * (phrase.words[0].isdecimal() and phrase.word_before() in _WATCHING)

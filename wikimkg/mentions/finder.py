@@ -60,16 +60,16 @@ class MentionFinder:
             return None
         names = sorted(names, key=lambda name: -recent.get(name.entity_id, -1))
         first_of = {name.kind: name for name in reversed(names)}
-        if "film" in first_of and (year := phrase.year()):
-            dated = [name for name in names if name.year and abs(name.year - year) <= 1]
-            if dated:
-                return min(dated, key=lambda name: name.year != year)
-            if undated := [name for name in names if name.kind == "film" and not name.year]:
-                first_of["film"] = undated[0]
-            elif "(" in phrase.text[phrase.end : phrase.end + 5]:  # a namesake that the catalogue lacks
-                del first_of["film"]
-        film = first_of.get("film")
-        is_title = film is not None and evidence.film_odds(phrase, film) > self._least_odds
+        film, bonus = first_of.get("film"), 0.0
+        if film and (year := phrase.year()):
+            films = [name for name in names if name.kind == "film"]
+            if dated := [name for name in films if name.year and abs(name.year - year) <= 1]:
+                film, bonus = min(dated, key=lambda name: name.year != year), evidence.SAID_WITH_ITS_YEAR
+                if phrase.has_year_as_titles_do():
+                    return film
+            elif phrase.has_year_as_titles_do():  # a namesake that the catalogue lacks, unless it gives no year
+                film = next((name for name in films if not name.year), None)
+        is_title = film is not None and evidence.film_odds(phrase, film) + bonus > self._least_odds
         # "Scary Movie" is a title, but "a scary movie" and "Romance" are genres.
         looks_like_title = phrase.is_quoted() or (len(phrase.words) > 1 and phrase.is_capitalised())
         if "genre" in first_of and not (is_title and looks_like_title):

@@ -10,7 +10,7 @@ from wikimkg.titles import YEAR, commonness
 COMMON = 5.3
 FUNCTION_WORD = 5.8
 
-_YEAR = re.compile(rf"[!?.]*[\"\u201d']?\s*[(\[]\s*({YEAR})\b|[\"\u201d']?\s*(?:from |in )?({YEAR})\b")
+_YEAR = re.compile(rf"[!?.]*[\"\u201d']?\s*[(\[]\s*({YEAR})\b|[\"\u201d']?\s*(?P<link>from |in )?({YEAR})\b")
 _OPENS_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
 
 
@@ -38,7 +38,11 @@ class Phrase:
 
     def year(self) -> int | None:
         """The year that follows, as in "It (2017)" or "Dune from 1984"."""
-        return int(found[1] or found[2]) if (found := _YEAR.match(self.text, self.end)) else None
+        return int(found[1] or found[3]) if (found := _YEAR.match(self.text, self.end)) else None
+
+    def has_year_as_titles_do(self) -> bool:
+        """As in "Up (2009)" and "Up 2009", but not in "we broke up in 2009"."""
+        return (found := _YEAR.match(self.text, self.end)) is not None and not found["link"]
 
     def opens_sentence(self) -> bool:
         return bool(_OPENS_SENTENCE.search(self.text[max(0, self.start - 8) : self.start]))

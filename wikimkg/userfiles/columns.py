@@ -51,7 +51,7 @@ class Columns:
 
 def whole_number(cell: str) -> str:
     """Undo the ".0" with which spreadsheets and pandas save an id."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
 
 
 def _plain(header: str) -> str:

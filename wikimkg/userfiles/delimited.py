@@ -49,24 +49,31 @@ def read_records(file: TextFile, columns: Columns) -> Iterator[Record]:
     needed = max(header.cells.index(header.fields[field]) for field in columns.required) + 1
     width = len(header.cells)
 
-    reader = csv.reader(file.lines[header.line :], delimiter=header.delimiter, strict=True, skipinitialspace=True)
-    place = f"{file.path}, line {header.line + 1}"
-    try:
-        for row in reader:
-            if width == 1 and len(row) > 1:  # with one column, a comma can only be text
-                row = [file.lines[header.line + reader.line_num - 1].strip().rstrip(",")]
-            cells = [cell.strip() for cell in row]
-            if any(cells) and (cells != header.cells or width == 1):  # joined files repeat their header
-                if len(cells) < needed or any(cells[width:]):
-                    raise WikimkgError(
-                        f"{place}: {len(cells)} cells, but the header has {width}. "
-                        f"Complete the row, or put double quotes around a cell that holds {header.delimiter!r}."
-                    )
-                texts = map(_without_guard, cells[:width])
-                yield place, dict(zip_longest(header.cells, texts, fillvalue=""))
-            place = f"{file.path}, line {header.line + reader.line_num + 1}"
-    except csv.Error as error:
-        raise WikimkgError(f"{place}: {error}. Check the row's double quotes.") from None
+    for place, cells in _rows(file, header):
+        if any(cells) and (cells != header.cells or width == 1):  # joined files repeat their header
+            if len(cells) < needed or any(cells[width:]):
+                raise WikimkgError(
+                    f"{place}: {len(cells)} cells, but the header has {width}. "
+                    f"Complete the row, or put double quotes around a cell that holds {header.delimiter!r}."
+                )
+            yield place, dict(zip_longest(header.cells, map(_without_guard, cells[:width]), fillvalue=""))
+
+
+def _rows(file: TextFile, header: Header) -> Iterator[tuple[str, list[str]]]:
+    lines = file.lines[header.line :]
+    reader = csv.reader(lines, delimiter=header.delimiter, strict=True, skipinitialspace=True)
+    while (first := reader.line_num) < len(lines):
+        place = f"{file.path}, line {header.line + first + 1}"
+        try:
+            row = next(reader)
+        except csv.Error as error:
+            # A writer that never quotes leaves a title such as "Crocodile" Dundee as it is.
+            if reader.line_num > first + 1 or "expected after" not in str(error):
+                raise WikimkgError(f"{place}: {error}. Check the row's double quotes.") from None
+            row = [re.sub(r'^\s*"([^"]*)"\s*$', r"\1", cell) for cell in lines[first].split(header.delimiter)]
+        if len(header.cells) == 1 and len(row) > 1:  # with one column, a comma can only be text
+            row = [lines[first].strip().rstrip(",")]
+        yield place, [cell.strip() for cell in row]
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

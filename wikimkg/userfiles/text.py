@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -39,6 +40,8 @@ class TextFile:
         text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
         if text is None or "\0" in str(text):
             raise WikimkgError(f"{file} is not a text file. Save it as UTF-8 text, or a spreadsheet as CSV.")
+        if text.encoding == "cp1252" and re.search(rb"\xc3[\xa0-\xbc]|\xe2\x80", content):
+            raise WikimkgError(f"{file} mixes UTF-8 with another encoding. Save all of it as UTF-8.")
         self.lines = io.StringIO(str(text), newline=None).readlines()
         if self.lines and self.lines[0].startswith("```"):  # pasted from a chat, with its code fence
             self.lines = ["\n" if line.startswith("```") else line for line in self.lines]

@@ -20,12 +20,14 @@ SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".txt")
 MAX_FILMS = 1_000_000
 MAX_CELL_CHARACTERS = 1_000
 
+_TITLE_HEADERS = ["title", "name", "movieName", "movie_title", "film_title", "primaryTitle", "film", "movie"]
+_IMDB_HEADERS = ["imdb_id", "imdb", "tconst", "const", "imdb_url"]
 COLUMNS = Columns(
-    {"title": ["title", "name", "movieName", "movie_title", "film_title", "primaryTitle", "film", "movie"]},
+    {"title": _TITLE_HEADERS + _IMDB_HEADERS},  # an IMDb id can stand for the title
     {
         "id": ["item_id", "id", "movieId", "film_id"],
         "year": ["year", "release_year", "startYear", "release_date", "released"],
-        "imdb": ["imdb_id", "imdb", "tconst", "const", "imdb_url"],
+        "imdb": _IMDB_HEADERS,
         "mentions": ["mentions", "nbMentions"],
     },
 )
@@ -110,8 +112,10 @@ def _film(place: str, cells: dict[str, str]) -> Film:
             raise WikimkgError(
                 f"{place}: the {field} is over the limit of {MAX_CELL_CHARACTERS:,} characters. Shorten it."
             )
-    imdb_id = _imdb_id(place, cells["imdb"] or (cells["id"] if re.fullmatch(r"tt\d{7,}", cells["id"]) else ""))
-    title, bracketed = split_title(cells["title"])
+    elsewhere = (cells[field] for field in ("id", "title") if re.fullmatch(r"(\S*/title/)?tt\d{7,}\S*", cells[field]))
+    imdb_cell = cells["imdb"] or next(elsewhere, "")
+    imdb_id = _imdb_id(place, imdb_cell)
+    title, bracketed = split_title("" if cells["title"] == imdb_cell else cells["title"])
     if not title and not imdb_id:
         raise WikimkgError(f"{place}: there is no title. Fill it in, or remove the row.")
     year = _year(place, cells["year"]) or bracketed

@@ -25,7 +25,7 @@ def names_by_year(sparql: Sparql, classes: Collection[str], years: Collection[in
     def query(batch: Sequence[str]) -> Template:
         asked = sorted({int(key[:4]) for key in batch})
         start, end = ([Literal(f"{year}-01-01T00:00:00Z", datatype=_DATE_TIME)] for year in (asked[0], asked[-1] + 1))
-        return t"""SELECT ?key ?name ?alias ?title WHERE {{
+        return t"""SELECT ?key ?en ?mul ?alias ?title WHERE {{
           {{ SELECT DISTINCT ?key ?item WHERE {{
             {{ SELECT DISTINCT ?class WHERE {{ VALUES ?root {{ {nodes(classes)} }} ?class wdt:P279* ?root }} }}
             ?item wdt:P31 ?class ; wdt:P577|wdt:P580 ?date
@@ -33,7 +33,8 @@ def names_by_year(sparql: Sparql, classes: Collection[str], years: Collection[in
             BIND(CONCAT(STR(YEAR(?date)), " ", SUBSTR(MD5(STR(?item)), 1, 2)) AS ?key)
             FILTER(?key >= {[Literal(batch[0])]} && ?key <= {[Literal(batch[-1])]})
           }} }}
-          OPTIONAL {{ ?item rdfs:label ?name FILTER(LANG(?name) = "en" || LANG(?name) = "mul") }}
+          OPTIONAL {{ ?item rdfs:label ?en FILTER(LANG(?en) = "en") }}
+          OPTIONAL {{ ?item rdfs:label ?mul FILTER(LANG(?mul) = "mul") }}
           OPTIONAL {{ ?item skos:altLabel ?alias FILTER(LANG(?alias) = "en") }}
           OPTIONAL {{ ?page schema:about ?item ; schema:isPartOf ?site ; schema:name ?title
                       FILTER(?site = <https://en.wikipedia.org/>) }}

@@ -14,7 +14,8 @@ from wikimkg.wikimedia.hosts import is_wikimedia, public_address
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 70  # a little above the query service's own 60
-ATTEMPTS = 9
+ATTEMPTS = 9  # about a minute
+PATIENT_ATTEMPTS = 120  # about half an hour, for Wikimedia once it has answered: its outages pass
 BACKOFF_SECONDS = 0.5
 THROTTLED_WAIT_SECONDS = 60
 MAX_WAIT_SECONDS = 3600
@@ -37,6 +38,14 @@ class TimedOut(TryAgain):
     """The request may be too heavy. A smaller one may pass."""
 
 
+class GaveUp(WikimkgError):
+    """Retries did not help."""
+
+
+def _timed_out(state: tenacity.RetryCallState) -> bool:
+    return state.outcome is not None and isinstance(state.outcome.exception(), TimedOut)
+
+
 class Service:
     """One address, sent one request at a time."""
 
@@ -51,18 +60,20 @@ class Service:
 
     def send[R](self, request: Callable[[], R], *, can_split: bool) -> R:
         """Call `request` until it succeeds. With `can_split`, a time-out is raised for the caller to split."""
+        most = PATIENT_ATTEMPTS if self._paced and self._has_answered else ATTEMPTS
         attempts = tenacity.Retrying(
             retry=tenacity.retry_if_exception(
                 lambda error: isinstance(error, TryAgain) and not (can_split and isinstance(error, TimedOut))
             ),
-            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            stop=lambda state: state.attempt_number >= (ATTEMPTS if _timed_out(state) else most),
             wait=self._wait,
         )
         try:
             reply: R = attempts(self._paced_call, request)
         except tenacity.RetryError as error:
             cause = error.last_attempt.exception()
-            raise self.failure(f"failed {ATTEMPTS} times in a row, last with {cause}", "Try again later") from None
+            failed = f"failed {error.last_attempt.attempt_number} times in a row, last with {cause}"
+            raise GaveUp(f"{self.address} {failed}. Run the same command later, and it resumes.") from None
         self._has_answered = True
         return reply
 
@@ -74,9 +85,9 @@ class Service:
         excerpt = " ".join(body.split())[:300]
         if "TimeoutException" in body or "Operation timed out" in body:  # the second is QLever's, sent as a 429
             return TimedOut("a query time-out")
-        if status == 504:
+        if status in (500, 504) and not retry_after:  # a 500 may be an engine that ran out of memory
             time.sleep(BACKOFF_SECONDS)
-            return TimedOut("a gateway time-out")
+            return TimedOut(f"HTTP {status}")
         if status == 429:
             return TryAgain("HTTP 429 (too many requests)", seconds_to_wait(retry_after, THROTTLED_WAIT_SECONDS))
         if status >= 500:

@@ -35,16 +35,21 @@ def now() -> str:
 class Snapshot:
     def __init__(self, journal: Path | None = None) -> None:
         self.sources: dict[str, str] = {}  # each service's address or file
-        self.overrides: dict[str, str | None] = {}  # the corrections that its links were made with
+        # The corrections that its links were made with: those of --overrides, and those of the graph's own file.
+        self.given_overrides: dict[str, str | None] = {}
+        self.own_overrides: dict[str, str | None] = {}
         self.replies: list[Reply] = []
         self._journal = journal
 
-    def load(self, folder: Path) -> None:
+    def load(self, folder: Path, with_replies: bool = True) -> None:
         record = read_record(folder / RECORD, "snapshot", FORMAT_VERSION)
+        self.given_overrides, self.own_overrides = record["overrides"]["given"], record["overrides"]["own"]
+        if not with_replies:
+            return
         path = folder / REPLIES
         if not path.is_file() or sha256(path) != record["sha256"]:
             raise WikimkgError(f"{path} is missing or damaged. Restore it, or fetch anew with --refresh.")
-        self.sources, self.overrides = record["sources"], record["overrides"]
+        self.sources = record["sources"]
         self.replies = [json.loads(line) for line in zstd.decompress(path.read_bytes()).splitlines()]
 
     def resume(self) -> int:
@@ -69,9 +74,11 @@ class Snapshot:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        kept = (reply for reply in self.replies if reply["source"] in self.sources.values())
-        (folder / REPLIES).write_bytes(zstd.compress("".join(json.dumps(reply) + "\n" for reply in kept).encode()))
-        about = {"sources": self.sources, "overrides": self.overrides, "sha256": sha256(folder / REPLIES)}
+        (folder / REPLIES).write_bytes(
+            zstd.compress("".join(json.dumps(reply) + "\n" for reply in self.replies).encode())
+        )
+        overrides = {"given": self.given_overrides, "own": self.own_overrides}
+        about = {"sources": self.sources, "overrides": overrides, "sha256": sha256(folder / REPLIES)}
         write_json(folder / RECORD, record_header("snapshot", FORMAT_VERSION) | about)
 
     def answers_of(self, service: str, source: str | None) -> Answers:

@@ -2,8 +2,10 @@
 
 import logging
 import time
+from contextlib import suppress
 from pathlib import Path
 
+from wikimkg.errors import WikimkgError
 from wikimkg.folders import beside
 from wikimkg.wikimedia.settings import SourceSettings
 from wikimkg.wikimedia.snapshot import SNAPSHOT, Snapshot
@@ -19,9 +21,11 @@ def open_snapshot(settings: SourceSettings, out: Path | None, kept: Path | None)
     """What is known before anything is asked. `kept` is where the last finished run into `out` saved its snapshot."""
     if settings.snapshot:
         log.info("Taking every answer from %s", settings.snapshot)
-        inside_graph = settings.snapshot / SNAPSHOT
+        folder = inside_graph if (inside_graph := settings.snapshot / SNAPSHOT).is_dir() else settings.snapshot
         snapshot = Snapshot()
-        snapshot.load(inside_graph if inside_graph.is_dir() else settings.snapshot)
+        snapshot.load(folder)
+        if not kept or kept.resolve() != folder.resolve():  # that graph's own file of overrides does not come along
+            snapshot.given_overrides = snapshot.own_overrides | snapshot.given_overrides
         return snapshot
     if not out or not kept:
         return Snapshot()
@@ -30,6 +34,8 @@ def open_snapshot(settings: SourceSettings, out: Path | None, kept: Path | None)
     journal = beside(out, "refresh-journal" if settings.refresh else "journal")
     snapshot = Snapshot(journal)
     if settings.refresh:
+        with suppress(WikimkgError):  # a refresh is also how a damaged snapshot is mended
+            snapshot.load(kept, with_replies=False)
         beside(out, "journal").unlink(missing_ok=True)
         if journal.exists() and time.time() - journal.stat().st_mtime > MAX_REFRESH_PAUSE_SECONDS:
             snapshot.discard_journal()

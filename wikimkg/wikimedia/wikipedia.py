@@ -116,16 +116,23 @@ class ActionApi:
     def __init__(self, url: str, contact: str | None) -> None:
         self.name = source_name(url)
         self._url = url
-        self._agent = f"{user_agent(url, contact)} httpx/{httpx.__version__}"
+        self.agent = f"{user_agent(url, contact)} httpx/{httpx.__version__}"
         self._service = Service(url, "--wikipedia-url", PAUSE_AFTER_SLOW_SECONDS)
 
     @property
     def requests(self) -> int:
         return self._service.requests
 
+    def ask(self, parameters: Mapping[str, str]) -> dict[str, Any]:
+        with self._client() as client:
+            return self._service.send(partial(self._request, client, parameters), can_split=False)
+
     def fetch_pages(self, titles: Sequence[str]) -> Iterator[dict[str, Page]]:
-        with httpx.Client(headers={"User-Agent": self._agent}, timeout=TIMEOUT_SECONDS) as client:
+        with self._client() as client:
             yield from in_batches(titles, PAGES_PER_REQUEST, partial(self._fetch_batch, client), "Fetching leads")
+
+    def _client(self) -> httpx.Client:
+        return httpx.Client(headers={"User-Agent": self.agent}, timeout=TIMEOUT_SECONDS)
 
     def _fetch_batch(self, client: httpx.Client, titles: Sequence[str]) -> dict[str, Page]:
         series = _Series(titles)
