@@ -1,6 +1,7 @@
 """The Python interface. `wikimkg` itself offers these names."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -20,22 +21,27 @@ type PathLike = str | os.PathLike[str]
 _PATH_OPTIONS = ("data", "out", "overrides", "rdf", "snapshot")
 
 
-def link_titles(titles: pd.DataFrame | PathLike, *, keep: PathLike | None = None, **options: Any) -> pd.DataFrame:
+def link_titles(
+    titles: pd.DataFrame | Iterable[str] | PathLike, *, keep: PathLike | None = None, **options: Any
+) -> pd.DataFrame:
     """Link films to Wikidata, and return the links table with one row for each of theirs, under the same index.
 
     Args:
-        titles: A table or a file, with the columns that `wikimkg link` takes.
+        titles: A table or a file, with the columns that `wikimkg link` takes, or just the titles.
         keep: A folder that keeps what was fetched, so that the next call asks only for what is new.
         options: Those of `wikimkg link`, such as `contact`, `sparql_url` or `overrides`.
     """
-    catalogue = title_list_of(titles) if isinstance(titles, pd.DataFrame) else read_title_list(Path(titles))
+    if isinstance(titles, str | os.PathLike):
+        catalogue = read_title_list(Path(titles))
+    else:
+        catalogue = title_list_of(titles if isinstance(titles, pd.DataFrame) else pd.DataFrame({"title": titles}))
     return link_and_keep(catalogue, _settings(LinkSettings, options), Path(keep) if keep else None)
 
 
 def build_graph(**options: Any) -> Graph:
     """Run the flow build-wikimkg, and open its graph. The options are those of `wikimkg build`."""
     settings = _settings(BuildSettings, options)
-    launch.build(settings)
+    launch.build(settings, quiet=False)
     return Graph(settings.graph_folder)
 
 
@@ -51,6 +57,8 @@ def _settings[T: LinkSettings](kind: type[T], options: dict[str, Any]) -> T:
         if name not in names:
             raise WikimkgError(f"There is no option {name!r}. Use one of {', '.join(names)}.")
         if name in _PATH_OPTIONS:
+            if not isinstance(value, str | os.PathLike):
+                raise WikimkgError(f"{name} must be a path, not a {type(value).__name__}. Save it, and give its file.")
             given[name] = Path(value)
         elif name == "encoder":
             given[name] = os.fspath(value)

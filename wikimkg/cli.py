@@ -28,6 +28,7 @@ app = App(
     name="wikimkg",
     version=__version__,
     help="Build a film knowledge graph from Wikidata and Wikipedia, and train a conversational recommender on it.",
+    suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative_iterable=()),
 )
 Flag = Annotated[bool, Parameter(negative=())]
@@ -78,7 +79,7 @@ def review(
     """List the doubtful links, most mentioned first.
 
     Args:
-        links: A graph, or a .parquet file from `wikimkg link`.
+        links: A graph, or a file from `wikimkg link`.
         top: How many to show.
         out: An overrides file to add them all to, for you to fill in. Builds find GRAPH/overrides.csv by themselves.
         search: Ask Wikipedia's search about each film shown that was not found.
@@ -149,3 +150,6 @@ def main() -> None:
         app()
     except (WikimkgError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("Stopped. A build or a linking resumes when you run the same command.", file=sys.stderr)
+        sys.exit(130)

@@ -11,12 +11,14 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+import tenacity
 from prefect.settings import PREFECT_API_URL, PREFECT_LOGGING_TO_API_ENABLED, temporary_settings
 
 from tests import small_corpus
 from tests.commands import BIN, assert_one_error, run
 from tests.fake_wikimedia import DROP, PASS, FakeWikimedia, closed_port_url
 from wikimkg.building.flow import build_wikimkg
+from wikimkg.building.server import free_port
 from wikimkg.errors import WikimkgError
 from wikimkg.graph.reader import Graph
 from wikimkg.wikimedia import hosts
@@ -28,6 +30,13 @@ def as_options(parameters):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_not_result(bool), wait=tenacity.wait_fixed(0.2), stop=tenacity.stop_after_delay(90)
+)
+def wait_for(condition):
+    return condition()
 
 
 @contextmanager
@@ -202,8 +211,12 @@ def test_a_killed_build_leaves_no_graph_and_resumes(served, wikimedia, tmp_path)
     wikimedia.script = [PASS] * 4 + [kill]
     source = {"sparql_url": wikimedia.sparql_url, "wikipedia_url": wikimedia.wikipedia_url}
     command = [BIN / "wikimkg", "build", *as_options(served.parameters | source | {"out": tmp_path / "graph"})]
-    with subprocess.Popen(command, env=os.environ | {"PREFECT_API_URL": served.api_url}) as process:
-        assert process.wait() == -9
+    with subprocess.Popen(
+        command, env=os.environ | {"PREFECT_LOGGING_LEVEL": "INFO"}, stderr=subprocess.PIPE
+    ) as process:
+        port = int(re.search(rb"127\.0\.0\.1:(\d+)/runs", process.stderr.read())[1])
+    assert process.returncode == -9
+    wait_for(lambda: free_port(port))  # its Prefect server ends too
     assert not (tmp_path / "graph").exists()
 
     answered = [fields for _, fields in wikimedia.requests[:4]]

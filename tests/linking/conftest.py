@@ -48,6 +48,9 @@ def films():
             item("Q36", "Late Shift: The Return", years=[2015], page="Late Shift: The Return"),
             item("Q37", "Late Shift 2", years=[2013], page="Late Shift 2", more='skos:altLabel "Late Shift"@en'),
             item("Q38", "Pilot Light", years=[1990], instance_of=EPISODE, more="wdt:P31 wd:Q506240"),
+            item("Q39", "Harbour 5: Low Tide", years=[2030], page="Harbour 5: Low Tide"),
+            item("Q40", "Hale's Comet", years=[1994], page="Hale's Comet", more="wikibase:sitelinks 70"),
+            item("Q41", "Baker's Dozen", years=[1994]),
             "wd:Q900 wdt:P279 wd:Q902 . wd:Q902 wdt:P279 wd:Q11424 . wd:Q901 wdt:P279 wd:Q11424, wd:Q24856 .",
             "wd:Q800 owl:sameAs wd:Q9 .",
         )

@@ -59,6 +59,12 @@ def link(films):
         ("Copy (2002)", "Q28"),  # two items, but one IMDb id
         ("Orchard (2015)", "Q29"),
         ("Orchard", None),
+        ("Harbour 5", "Q39"),
+        ("Harbour (Part 2) (1984)", "Q5"),
+        ("Old Hill", None),
+        ("Hales Come", "Q40"),
+        ("bakers dozen", "Q41"),
+        ("NB", None),
         ("Harbour 1 (1984)", "Q3"),
         ("Zoe", None),  # it may be Zoé
         ("Late Shift (2013)", "Q35"),  # not the sequel that has it as an alias
@@ -114,6 +120,18 @@ def test_runners_up_say_what_else_there_was(link):
         ("Q3", 1984, 0.85),
         ("Q4", 2021, 0.85),
     ]
+
+
+def test_a_year_that_is_off_and_is_a_sequels_makes_the_link_doubtful(link):
+    links = link("Late Shift (2013)")
+    assert links["confidence"][0] <= 0.6
+    assert "the year may point to Late Shift 2" in links["reason"][0]
+
+
+def test_a_plain_list_of_titles(films):
+    assert link_titles(["Climb (2005)"], sparql_url=films.sparql_url)["qid"].tolist() == ["Q14"]
+    with pytest.raises(WikimkgError, match="overrides must be a path"):
+        link_titles(["Climb"], sparql_url=films.sparql_url, overrides={"Climb": "Q14"})
 
 
 def test_weaker_evidence_gives_less_confidence(link):

@@ -8,7 +8,7 @@ import pytest
 from tests.commands import assert_one_error, run
 from wikimkg import WikimkgError, link_titles
 from wikimkg.linking.job import link_file
-from wikimkg.linking.review import add_to_sheet, doubtful_links, format_review
+from wikimkg.linking.review import add_to_sheet, doubtful_links, format_review, read_links
 from wikimkg.linking.settings import LinkSettings
 from wikimkg.wikimedia.wikipedia import ActionApi
 
@@ -81,6 +81,9 @@ def test_awkward_titles_stay_text(films, tmp_path):
             "1917",
             f"'{AWKWARD[2]}",
         ]
+    assert format_review(read_links(tmp_path / "links.csv"), 3) == format_review(
+        read_links(tmp_path / "links.parquet"), 3
+    )
     assert link_titles(tmp_path / "links.csv", sparql_url=films.sparql_url)["title"].tolist() == AWKWARD
 
 
@@ -95,9 +98,13 @@ def test_a_title_cannot_steer_the_terminal(films):
     assert "Red [31m" in format_review(links, 1)
 
 
-@pytest.mark.parametrize(("out", "message"), [("films.csv", "would replace"), ("links.xlsx", "ends in .parquet")])
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [("films.csv", "would replace"), ("shelf.csv", "would replace"), ("links.xlsx", "ends in .parquet")],
+)
 def test_a_wrong_output_is_refused(films, tmp_path, out, message):
-    (tmp_path / "films.csv").write_text("title\nHarbour")
+    for name in ("films.csv", "shelf.csv"):
+        (tmp_path / name).write_text("title\nHarbour")
     with pytest.raises(WikimkgError, match=message):
         link_file(tmp_path / "films.csv", tmp_path / out, LinkSettings(sparql_url=films.sparql_url))
     assert (tmp_path / "films.csv").read_text() == "title\nHarbour"

@@ -7,21 +7,20 @@ import os
 import shlex
 import shutil
 import signal
-import socket
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-lazy import httpx
 lazy from prefect import get_client
+lazy from prefect.events.worker import EventsWorker
+lazy from prefect.logging.handlers import APILogHandler
 lazy from prefect.runner import Runner
 lazy from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 lazy from prefect.types.entrypoint import EntrypointType
 
+from wikimkg.building.server import LoopbackServer, free_port
 from wikimkg.building.settings import BuildSettings
 from wikimkg.errors import WikimkgError
 from wikimkg.wikimedia.hosts import public_address
@@ -30,31 +29,27 @@ lazy from wikimkg.building.flow import build_wikimkg
 log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 4200
-STARTUP_SECONDS = 120
 
-# Prefect reads its settings as it is imported, which is why its imports are lazy. The user's own values stand.
-_FOR_BUILD = {
-    "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": str(STARTUP_SECONDS),
-    # The build reports its own progress and errors.
-    "PREFECT_LOGGING_LEVEL": "CRITICAL",
-    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
-}
-_FOR_DEPLOY = {
-    "PREFECT_LOGGING_EXTRA_LOGGERS": "wikimkg",
-    "PREFECT_RUNNER_POLL_FREQUENCY": "2",
-}
+# Prefect reads these as it is imported, which is why its imports are lazy. The user's own values stand.
+_QUIET = {"PREFECT_LOGGING_LEVEL": "CRITICAL"}
+_FOR_DEPLOY = {"PREFECT_LOGGING_EXTRA_LOGGERS": "wikimkg", "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
 
 
-def build(settings: BuildSettings) -> dict[str, str]:
-    """Run the flow here, on Prefect's configured server or else a temporary one. Return the graph's summary."""
+def build(settings: BuildSettings, quiet: bool = True) -> dict[str, str]:
+    """Run the flow here, on Prefect's configured server or else a temporary one. Return the graph's summary.
+
+    `quiet` silences Prefect's own log in this whole process. The build reports its own progress and errors.
+    """
     settings.check()
     settings.check_contact()
     log.info("Starting the flow build-wikimkg")
-    _set_defaults(_FOR_BUILD)
-    _configured_server()
-    summary: dict[str, str] = build_wikimkg(**asdict(settings))
-    return summary
+    _set_defaults(_QUIET if quiet else {})
+    if _configured_server():
+        return dict(build_wikimkg(**asdict(settings)))
+    with LoopbackServer(free_port(), with_ui=False) as server:
+        flow = build_wikimkg  # loads torch while the server starts
+        with _using(server):
+            return dict(flow(**asdict(settings)))
 
 
 def deploy(settings: BuildSettings, port: int | None) -> None:
@@ -69,8 +64,24 @@ def deploy(settings: BuildSettings, port: int | None) -> None:
     if api_url := _configured_server():
         _serve(settings, api_url)
     else:
-        with _loopback_server(port) as api_url, temporary_settings({PREFECT_API_URL: api_url}):
-            _serve(settings, api_url)
+        chosen = free_port(DEFAULT_PORT) or free_port() if port is None else free_port(port)
+        if not chosen:
+            raise WikimkgError(f"Port {port} is not free. Give another --port, or set PREFECT_API_URL to its server.")
+        with LoopbackServer(chosen, with_ui=True) as server:
+            log.info("Starting a Prefect server at %s", server.api_url)
+            with _using(server):
+                _serve(settings, server.api_url)
+
+
+@contextmanager
+def _using(server: LoopbackServer) -> Iterator[None]:
+    server.wait_until_ready()
+    with temporary_settings({PREFECT_API_URL: server.api_url}):
+        try:
+            yield
+        finally:  # these send in the background, and would otherwise retry against a server that has gone
+            APILogHandler().flush()
+            EventsWorker.drain_all()
 
 
 def _set_defaults(variables: dict[str, str]) -> None:
@@ -104,43 +115,3 @@ def _serve(settings: BuildSettings, api_url: str) -> None:
         flush=True,
     )
     asyncio.run(runner.start())
-
-
-@contextmanager
-def _loopback_server(port: int | None) -> Iterator[str]:
-    chosen = _free_port(DEFAULT_PORT) or _free_port(0) if port is None else _free_port(port)
-    if not chosen:
-        raise WikimkgError(f"Port {port} is not free. Give another --port, or set PREFECT_API_URL to the server on it.")
-    api_url = f"http://127.0.0.1:{chosen}/api"
-    log.info("Starting a Prefect server at %s", api_url)
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(chosen)]
-    environment = os.environ | {"PREFECT_API_URL": api_url}
-    # In a session of its own, Ctrl-C does not end it before the runner has reported to it.
-    with subprocess.Popen(
-        command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True
-    ) as server:
-        try:
-            _wait_until_ready(server, api_url)
-            yield api_url
-        finally:
-            server.terminate()
-
-
-def _free_port(port: int) -> int | None:
-    try:
-        with socket.create_server(("127.0.0.1", port)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError, OverflowError:
-        return None
-
-
-def _wait_until_ready(server: subprocess.Popen[bytes], api_url: str) -> None:
-    deadline = time.monotonic() + STARTUP_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        try:
-            httpx.get(f"{api_url}/health", trust_env=False).raise_for_status()
-        except httpx.HTTPError:
-            time.sleep(0.2)
-        else:
-            return
-    raise WikimkgError("The Prefect server did not start. Run `prefect server start` to see why.")

@@ -18,6 +18,7 @@ FAME_RATIO = 10
 CLOSE_SHARE = 0.8
 RUNNERS_UP = 3
 IMDB_ID_ALONE = 0.7
+CONTESTED = 0.6
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def decide(fits: Sequence[Fit]) -> Decision:
     # Up to half the confidence goes to the runner-up, but only as it comes close.
     closeness = rivals[0].score / best.score if rivals else 0
     confidence = round(best.score * (1 - closeness**8 / 2), 3)
+    if other := _of_the_very_year(best, fits):
+        confidence, reason = min(confidence, CONTESTED), f"{reason}; but the year may point to {other}"
     return Decision("linked", confidence, reason, best.candidate, best.reading, fits[1 : RUNNERS_UP + 1])
 
 
@@ -71,6 +74,15 @@ def decide_by_imdb_id(imdb_id: str, holders: Collection[Candidate], fits: Sequen
     return Decision(
         "linked", IMDB_ID_ALONE if has_title else 1, f"IMDb id {imdb_id} alone: the item is {chosen}", chosen
     )
+
+
+def _of_the_very_year(best: Fit, fits: Sequence[Fit]) -> Candidate | None:
+    """When the year is off: a sequel that has it, or an undated namesake that might."""
+    year = best.reading.year
+    if year is None or year in best.candidate.years:
+        return None
+    others = (fit.candidate for fit in fits[1:] if fit.candidate.work.page)
+    return next((other for other in others if other.year in (year, None)), None)
 
 
 def _years_off(fit: Fit) -> int:

@@ -1,16 +1,17 @@
 """Linking as a whole job: with its source, its overrides, and a snapshot of what it asked."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from wikimkg.errors import WikimkgError
 from wikimkg.folders import check_replaceable, claimed, replacing, replacing_file
-from wikimkg.graph.schema import write_table
+from wikimkg.graph.schema import MANIFEST, write_table
 from wikimkg.linking.linker import link_catalogue
 from wikimkg.linking.overrides import Override, read_overrides
-from wikimkg.linking.review import as_text
+from wikimkg.linking.review import as_text, read_links
 from wikimkg.linking.settings import LinkSettings
 from wikimkg.userfiles.delimited import write_csv
 from wikimkg.userfiles.title_list import read_title_list
@@ -23,11 +24,7 @@ log = logging.getLogger(__name__)
 
 def link_file(titles: Path, out: Path, settings: LinkSettings) -> pd.DataFrame:
     """Write the links of a title list to `out`, and keep the snapshot beside it."""
-    if out.suffix.casefold() not in (".parquet", ".csv") or out.is_dir():
-        raise WikimkgError(f"--out is {out}. Give it a file name that ends in .parquet or .csv.")
-    for given in (titles, settings.overrides):
-        if given and given.exists() and out.exists() and out.samefile(given):
-            raise WikimkgError(f"--out would replace {given}. Give it another name.")
+    _check_destination(out, titles)
     links = link_and_keep(read_title_list(titles), settings, out.with_suffix(".snapshot"))
     with replacing_file(out) as draft:
         if out.suffix.casefold() == ".csv":
@@ -35,6 +32,18 @@ def link_file(titles: Path, out: Path, settings: LinkSettings) -> pd.DataFrame:
         else:
             write_table("links", links, draft)
     return links
+
+
+def _check_destination(out: Path, titles: Path) -> None:
+    """Only links that this command wrote are replaced."""
+    if out.suffix.casefold() not in (".parquet", ".csv") or out.is_dir():
+        raise WikimkgError(f"--out is {out}. Give it a file name that ends in .parquet or .csv.")
+    if out.exists() and out.stat().st_size:
+        is_in_a_graph = (out.parent / MANIFEST).exists() and (out.parent / "triples.parquet").exists()
+        with suppress(WikimkgError):
+            if not read_links(out).empty and not is_in_a_graph and not (titles.exists() and out.samefile(titles)):
+                return
+        raise WikimkgError(f"--out would replace {out}, which is not an earlier result of this command. Name another.")
 
 
 def link_and_keep(catalogue: pd.DataFrame, settings: LinkSettings, kept: Path | None) -> pd.DataFrame:

@@ -32,8 +32,10 @@ class Lexicon:
 
 
 def corrections(title: str) -> Iterator[str]:
-    """The title with one of its non-words replaced by a common word that is one slip away."""
+    """The title with an apostrophe put back, or with a non-word replaced by a common word that is one slip away."""
     for word in WORD.finditer(title):
+        if word[0].isalpha() and len(word[0]) > 3 and word[0][-1] in "sS" and word.end() < len(title):
+            yield f"{title[: word.end() - 1]}'{title[word.end() - 1 :]}"
         if word[0].isalpha() and not is_word(word[0]):
             near = sorted(_dictionary().near(word[0].lower()), key=lambda other: (-commonness(other), other))
             for other in near[:CORRECTIONS_PER_WORD]:

@@ -20,6 +20,7 @@ class Likeness(Enum):
     SAME = 1.0, "same title"
     RESPELLED = 0.97, "same title but for accents, punctuation or numerals"
     OTHER_ARTICLE = 0.88, "same title but for its article"
+    NUMBER_ALONE = 0.85, "same title and number, without the subtitle"
     TYPO = 0.79, "one typo in the title"
     TYPO_AND_ARTICLE = 0.70, "one typo in the title, and another article"
     # These three often are other films, so they fall short unless all other evidence is full.
@@ -61,8 +62,8 @@ def compare(title: str, name: str) -> Likeness | None:
         is_added = ours.loose != ours.stem and len(without_article(words(article_first(title)))) == 1
         return Likeness.ADDED_ARTICLE if is_added else Likeness.OTHER_ARTICLE
     if ours.loose == forms(main_title(name)).loose:
-        return Likeness.NO_SUBTITLE
-    if len(theirs.plain) < 2 or not (slip := _slip(title, name)):
+        return Likeness.NUMBER_ALONE if re.fullmatch(r"\D{3,}\d", ours.loose) else Likeness.NO_SUBTITLE
+    if min(len(ours.plain), len(theirs.plain)) < 3 or not (slip := _slip(title, name)):
         return None
     is_plural = f"{ours.stem}s" == theirs.stem or ours.stem == f"{theirs.stem}s"  # as sequels are often named
     reads_well = all(map(is_word, set(words(title)) - set(words(name))))

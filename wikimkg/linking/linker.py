@@ -12,14 +12,12 @@ from wikimkg.linking.candidates import Candidate
 from wikimkg.linking.decision import Decision, decide, decide_by_imdb_id
 from wikimkg.linking.lexicon import Lexicon, corrections
 from wikimkg.linking.overrides import Override, decide_by_override
-from wikimkg.linking.scoring import NO_YEAR_GIVEN, Fit, weigh
+from wikimkg.linking.scoring import NO_YEAR_GIVEN, Fit, is_well_known, weigh
 from wikimkg.linking.spellings import Reading, readings, spellings
 from wikimkg.titles import Film, films_of, without_qualifier, words
 from wikimkg.wikimedia import listings
 from wikimkg.wikimedia.service import GaveUp
 from wikimkg.wikimedia.sparql import Sparql
-
-WELL_KNOWN_SITELINKS = 30
 
 
 class _Wanted(NamedTuple):
@@ -123,7 +121,7 @@ def _is_settled(fits: list[Fit]) -> bool:
     if best.reading.year:
         return best.score >= best.reading.weight
     # With no year, "Amelie" may be an obscure film's very title and still mean "Amélie".
-    return best.score >= NO_YEAR_GIVEN and best.candidate.work.sitelinks >= WELL_KNOWN_SITELINKS
+    return best.score >= NO_YEAR_GIVEN and is_well_known(best.candidate)
 
 
 def _from_years(wanted: Collection[_Wanted], sparql: Sparql) -> dict[_Wanted, set[str]]:

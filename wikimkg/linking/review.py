@@ -1,6 +1,8 @@
 """The links that deserve a look, for the terminal and as a sheet of overrides to fill in."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -11,6 +13,7 @@ from wikimkg.graph.reader import Graph
 from wikimkg.graph.schema import TABLES, read_table
 from wikimkg.linking.overrides import COLUMNS
 from wikimkg.titles import full_title, titles_of, words
+from wikimkg.userfiles.columns import Columns
 from wikimkg.userfiles.delimited import read_records, write_csv
 from wikimkg.userfiles.text import TextFile
 lazy from wikimkg.wikimedia.search import search_articles
@@ -23,11 +26,17 @@ def read_links(path: Path) -> pd.DataFrame:
     """From a graph, or from a file that `wikimkg link` wrote."""
     if path.is_dir():
         return Graph(path).links
+    if not path.exists():
+        raise WikimkgError(f"There is no {path}. Give a graph, or a file from `wikimkg link`.")
+    names = list(TABLES["links"].names)
     try:
-        links = read_table(path)
-        return links[list(TABLES["links"].names)]
-    except pa.ArrowException, OSError, KeyError:
-        raise WikimkgError(f"{path} holds no links. Give a graph, or a .parquet file from `wikimkg link`.") from None
+        if path.suffix.casefold() != ".csv":
+            return read_table(path)[names]
+        records = read_records(TextFile(path), Columns({name: [name] for name in names}))
+        links = pd.DataFrame([cells for _, cells in records])[names]
+        return links.replace({"year": {"": None}}).astype({"year": "Int64", "mentions": int, "confidence": float})
+    except pa.ArrowException, OSError, KeyError, ValueError, WikimkgError:
+        raise WikimkgError(f"{path} holds no links. Give a graph, or a file from `wikimkg link`.") from None
 
 
 def doubtful_links(links: pd.DataFrame) -> pd.DataFrame:
@@ -38,13 +47,13 @@ def doubtful_links(links: pd.DataFrame) -> pd.DataFrame:
 
 def as_text(links: pd.DataFrame) -> pd.DataFrame:
     """The table with its runners-up in words, as a spreadsheet can hold them."""
-    written = [
-        "; ".join(
-            f"{other['qid']} {full_title(other['label'], other['year'] and int(other['year']))}" for other in others
-        )
-        for others in links["runners_up"]
-    ]
-    return links.assign(runners_up=written)
+    return links.assign(
+        runners_up=[found if isinstance(found, str) else _in_words(found) for found in links["runners_up"]]
+    )
+
+
+def _in_words(runners_up: Iterable[Mapping[str, Any]]) -> str:
+    return "; ".join(f"{one['qid']} {full_title(one['label'], one['year'] and int(one['year']))}" for one in runners_up)
 
 
 def format_review(doubtful: pd.DataFrame, top: int, api: ActionApi | None = None) -> str:

@@ -9,7 +9,7 @@ from wikimkg.linking.likeness import Likeness, compare, forms
 from wikimkg.linking.spellings import Reading
 from wikimkg.titles import without_article, words
 
-ALIAS = 0.94
+ALIAS = 0.95
 LATER_RELEASE = 0.96
 YEAR_OFF_BY_ONE = 0.85
 YEAR_OFF_BY_TWO = 0.68
@@ -20,6 +20,7 @@ NO_ARTICLE = 0.93
 SECOND_TO_NAMESAKE = 0.85  # for a name that is only like the title, when a work with the very title could be meant
 
 DISTINCT_CHARACTERS = 9
+WELL_KNOWN_SITELINKS = 30
 
 _SPELLED_OUT = (Likeness.SAME, Likeness.RESPELLED)
 _TYPOS = (Likeness.TYPO, Likeness.TYPO_AND_ARTICLE, Likeness.OTHER_WORD)
@@ -72,7 +73,16 @@ def _best_name(title: str, candidate: Candidate) -> _Named | None:
         for name in names
         if (likeness := compare(title, name))
     ]
-    return max(found, key=lambda named: named.weight, default=None)
+    best = max(found, key=lambda named: named.weight, default=None)
+    # "Forest Gump" reads well, but a slip is likelier than another film so near to a famous title.
+    is_distinct = len(without_article(words(title))) > 1 and len(title) >= DISTINCT_CHARACTERS
+    if best and best.likeness is Likeness.OTHER_WORD and is_distinct and is_well_known(candidate):
+        return replace(best, likeness=Likeness.TYPO)
+    return best
+
+
+def is_well_known(candidate: Candidate) -> bool:
+    return candidate.work.sitelinks >= WELL_KNOWN_SITELINKS
 
 
 def _fit(reading: Reading, named: _Named, namesakes: Sequence[Candidate], ends_in_number: bool) -> Fit:

@@ -43,11 +43,18 @@ def readings(title: str, year: int | None) -> list[Reading]:
     found = [Reading(title, year)]
     if (bare := _BARE_YEAR.fullmatch(title)) and year in (None, int(bare[2])):
         found.append(Reading(bare[1], int(bare[2]), 0.97))
-    elif year and (aside := re.fullmatch(r"(.+?) \(.+\)", title)):  # "Seven (a.k.a. Se7en)"
+    elif (
+        year and (aside := re.fullmatch(r"(.+?) \((.+)\)", title)) and not _is_number(aside[2])
+    ):  # "Seven (a.k.a. Se7en)"
         found.append(Reading(aside[1], year, 0.9))
     if first := re.fullmatch(r"(.+?):? (?:part )?(?:1|I|one)", found[-1].title, re.IGNORECASE):  # "Toy Story 1"
         found.append(Reading(first[1], found[-1].year, 0.88))
     return found
+
+
+def _is_number(aside: str) -> bool:
+    """Such as "2" or "Vol. II", which make it another film."""
+    return re.fullmatch(rf"(?:\w+\.? )?(?:\d+|I|{'|'.join([*ROMAN, *NUMBER_WORDS])})", aside, re.IGNORECASE) is not None
 
 
 def spellings(reading: Reading) -> set[str]:

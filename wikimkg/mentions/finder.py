@@ -10,6 +10,7 @@ from wikimkg.mentions.phrase import Phrase
 from wikimkg.titles import WORD, fold
 
 _HIDDEN = "\0"  # in place of a word that belongs to a marked film
+_BREAKS = frozenset({_HIDDEN, "\n"})
 
 
 class Mention(NamedTuple):
@@ -52,11 +53,14 @@ class MentionFinder:
     def _is_prefix(self, phrase_words: Words) -> bool:
         return phrase_words in self._prefixes or _without_possessive(phrase_words) in self._prefixes
 
+    def _starts_name(self, folded: Words, first: int) -> bool:
+        return any(folded[first : first + length] in self._names for length in range(1, 8))
+
     def _resolve(self, phrase: Phrase, recent: Mapping[str, int]) -> Name | None:
         names = self._names.get(phrase.words, [])
         if not names and phrase.text[phrase.end - 2 : phrase.end] in ("'s", "\u2019s"):
             names = self._names.get(_without_possessive(phrase.words), [])
-        if not names or _HIDDEN in phrase.text[phrase.start : phrase.end]:
+        if not names or not _BREAKS.isdisjoint(phrase.text[phrase.start : phrase.end]):
             return None
         names = sorted(names, key=lambda name: -recent.get(name.entity_id, -1))
         first_of = {name.kind: name for name in reversed(names)}
@@ -69,6 +73,8 @@ class MentionFinder:
                     return film
             elif phrase.has_year_as_titles_do():  # a namesake that the catalogue lacks, unless it gives no year
                 film = next((name for name in films if not name.year), None)
+        if film and (phrase.has_sequel_number() or phrase.runs_on(self._starts_name(phrase.folded, phrase.stop))):
+            film = None  # it is a film that the catalogue lacks
         is_title = film is not None and evidence.film_odds(phrase, film) + bonus > self._least_odds
         # "Scary Movie" is a title, but "a scary movie" and "Romance" are genres.
         looks_like_title = phrase.is_quoted() or (len(phrase.words) > 1 and phrase.is_capitalised())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from wikimkg.titles import ROMAN, article_first, without_article, words
+from wikimkg.titles import ROMAN, article_first, numbered, without_article, words
 
 type Words = tuple[str, ...]
 
@@ -104,7 +104,7 @@ def _whole_forms(title: str) -> set[Words]:
     """As it is written, with the other kind of numeral, and with no break at a hyphen or full stop."""
     form = words(title)
     renumbered = (*form[:-1], _OTHER_NUMERAL.get(form[-1], form[-1])) if len(form) > 1 else form
-    return {form, renumbered, words(re.sub(r"(?<=\w)[-.](?=\w)", "", title))}
+    return {form, renumbered, numbered(form) if len(form) > 2 else form, words(re.sub(r"(?<=\w)[-.](?=\w)", "", title))}
 
 
 def _short_forms(title: str) -> set[Words]:

@@ -10,7 +10,15 @@ from wikimkg.titles import YEAR, commonness
 COMMON = 5.3
 FUNCTION_WORD = 5.8
 
-_YEAR = re.compile(rf"[!?.]*[\"\u201d']?\s*[(\[]\s*({YEAR})\b|[\"\u201d']?\s*(?P<link>from |in )?({YEAR})\b")
+_CLOSING = r"[\"\u201d'*_]*"  # quotes, or Markdown's emphasis
+_YEAR = re.compile(rf"[!?.]*{_CLOSING}\s*[(\[]\s*({YEAR})\b|{_CLOSING}(?P<link> from| in|, the)? *({YEAR})\b")
+_SEQUEL_NUMBER = re.compile(
+    r":? (?:(?i:part|vol\.?|chapter) (?:\d+|[IVX]+|(?i:two|three))|[2-9]|II+|IV|VI*)\b"
+    r"(?![.,/]\d| (?:times|days?|weeks?|months?|years?|hours?|stars?|out|or \d)\b)"
+)
+_MORE_TITLE = re.compile(
+    r"(?P<gap> )(?P<word>[A-Z][a-z]+)|: [A-Z]\w* [A-Z]|: [A-Z][a-z]+ *(?:[.,!?(]|$)| (?:of|in) the [A-Z]"
+)
 _OPENS_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
 
 
@@ -48,8 +56,20 @@ class Phrase:
         return bool(_OPENS_SENTENCE.search(self.text[max(0, self.start - 8) : self.start]))
 
     def is_quoted(self) -> bool:
+        """Or emphasised in Markdown, as assistants write titles."""
         before, after = self.text[self.start - 1 : self.start], self.text[self.end : self.end + 2].lstrip(",.!?")
+        if before in ("*", "_"):
+            return after[:1] == before and not self.text[self.start].islower()
         return before in ('"', "\u201c") and after[:1] in ('"', "\u201d")
+
+    def has_sequel_number(self) -> bool:
+        return _SEQUEL_NUMBER.match(self.text, self.end) is not None
+
+    def runs_on(self, before_a_name: bool) -> bool:
+        """The start of a longer title, as in "The Matrix Reloaded". Two names may also stand side by side."""
+        if not (more := _MORE_TITLE.match(self.text, self.end)) or self.text[self.start].islower():
+            return False
+        return not more["gap"] or (not before_a_name and commonness(more["word"]) < COMMON)
 
     def is_capitalised(self) -> bool:
         """Written as a name, where capitals mean something: not by opening a sentence, nor in a shouted text."""

@@ -1,6 +1,7 @@
 """A user's list of films, from a file or a DataFrame, as a catalogue."""
 
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -16,17 +17,19 @@ from wikimkg.userfiles.columns import Columns, whole_number
 from wikimkg.userfiles.delimited import find_header, read_records
 from wikimkg.userfiles.text import MAX_FILE_BYTES, File, Record, TextFile, read_bytes
 
+log = logging.getLogger(__name__)
+
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".txt")
 MAX_FILMS = 1_000_000
 MAX_CELL_CHARACTERS = 1_000
 
-_TITLE_HEADERS = ["title", "name", "movieName", "movie_title", "film_title", "primaryTitle", "film", "movie"]
-_IMDB_HEADERS = ["imdb_id", "imdb", "tconst", "const", "imdb_url"]
+_TITLE_HEADERS = ["title", "movieName", "movie_title", "film_title", "primaryTitle", "film", "movie", "name"]
+_IMDB_HEADERS = ["imdb_id", "imdb", "tconst", "const", "imdb_url", "imdb_link"]
 COLUMNS = Columns(
     {"title": _TITLE_HEADERS + _IMDB_HEADERS},  # an IMDb id can stand for the title
     {
         "id": ["item_id", "id", "movieId", "film_id"],
-        "year": ["year", "release_year", "startYear", "release_date", "released"],
+        "year": ["year", "yr", "release_year", "startYear", "release_date", "released"],
         "imdb": _IMDB_HEADERS,
         "mentions": ["mentions", "nbMentions"],
     },
@@ -92,6 +95,8 @@ def _catalogue(records: Iterable[Record], name: str) -> pd.DataFrame:
     listed = list(islice(records, MAX_FILMS + 1))
     if not 0 < len(listed) <= MAX_FILMS:
         raise WikimkgError(f"{name} must list from 1 to {MAX_FILMS:,} films, but has {'more' if listed else 'none'}.")
+    used = COLUMNS.locate(listed[0][1])
+    log.info("Reading the columns %s of %s", ", ".join(dict.fromkeys(used.values())), name)
     films = []
     first: dict[str, tuple[str, Film]] = {}
     for record in listed:
