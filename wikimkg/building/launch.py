@@ -9,6 +9,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -79,9 +80,12 @@ def _using(server: LoopbackServer) -> Iterator[None]:
     with temporary_settings({PREFECT_API_URL: server.api_url}):
         try:
             yield
-        finally:  # these send in the background, and would otherwise retry against a server that has gone
-            APILogHandler().flush()
-            EventsWorker.drain_all()
+        finally:
+            # These send in the background, and would otherwise retry against a server that has gone. Under a
+            # notebook's event loop they would not wait, so they get a thread.
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(APILogHandler().flush).result()
+                thread.submit(EventsWorker.drain_all).result()
 
 
 def _set_defaults(variables: dict[str, str]) -> None:

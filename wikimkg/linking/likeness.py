@@ -63,7 +63,7 @@ def compare(title: str, name: str) -> Likeness | None:
         return Likeness.ADDED_ARTICLE if is_added else Likeness.OTHER_ARTICLE
     if ours.loose == forms(main_title(name)).loose:
         return Likeness.NUMBER_ALONE if re.fullmatch(r"\D{3,}\d", ours.loose) else Likeness.NO_SUBTITLE
-    if min(len(ours.plain), len(theirs.plain)) < 3 or not (slip := _slip(title, name)):
+    if len(theirs.plain) < 3 or not (slip := _slip(title, name)):
         return None
     is_plural = f"{ours.stem}s" == theirs.stem or ours.stem == f"{theirs.stem}s"  # as sequels are often named
     reads_well = all(map(is_word, set(words(title)) - set(words(name))))
@@ -84,7 +84,7 @@ def _slip(title: str, name: str) -> Likeness | None:
         return Likeness.TYPO if _numerals(title) == _numerals(name) else None
     if re.findall(r"\d+", ours.loose) != re.findall(r"\d+", theirs.loose):
         return None
-    if OSA.distance(ours.loose, theirs.loose) <= 1:
+    if len(theirs.loose) >= SHORT_LETTERS and OSA.distance(ours.loose, theirs.loose) <= 1:
         return Likeness.TYPO
     is_near = len(theirs.stem) >= LONG_LETTERS and OSA.distance(ours.stem, theirs.stem) <= 1
     return Likeness.TYPO_AND_ARTICLE if is_near else None

@@ -34,7 +34,9 @@ def read_links(path: Path) -> pd.DataFrame:
             return read_table(path)[names]
         records = read_records(TextFile(path), Columns({name: [name] for name in names}))
         links = pd.DataFrame([cells for _, cells in records])[names]
-        return links.replace({"year": {"": None}}).astype({"year": "Int64", "mentions": int, "confidence": float})
+        return links.assign(year=pd.to_numeric(links["year"])).astype(
+            {"year": "Int64", "mentions": int, "confidence": float}
+        )
     except pa.ArrowException, OSError, KeyError, ValueError, WikimkgError:
         raise WikimkgError(f"{path} holds no links. Give a graph, or a file from `wikimkg link`.") from None
 
