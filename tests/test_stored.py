@@ -1,0 +1,38 @@
+"""What earlier releases stored must keep opening. The samples in `stored/` are never made again."""
+
+from pathlib import Path
+
+import pytest
+
+from wikimkg import link_titles, open_graph
+from wikimkg.evaluation.report import evaluate_run
+from wikimkg.graph.examples import Turn
+from wikimkg.graph.schema import TABLES
+from wikimkg.training.run import Run
+
+VERSION_1 = Path(__file__).with_name("stored") / "1"
+
+
+def test_a_graph_of_version_1():
+    graph = open_graph(VERSION_1 / "graph")
+    assert {name: len(getattr(graph, name)) for name in TABLES} == {
+        "links": 5,
+        "entities": 9,
+        "triples": 5,
+        "utterances": 7,
+        "state_rows": 9,
+    }
+    assert graph.links["entity_id"].tolist() == ["Q1", "Q2", "Q3", "item:4", "Q1"]
+    assert len(graph.load_states()) == graph.state_rows["length"].sum()
+
+
+def test_a_snapshot_of_version_1():
+    links = link_titles(["Alien (1979)", "Amélie (2001)", "Home Video"], snapshot=VERSION_1 / "graph")
+    assert links["qid"].fillna("").tolist() == ["Q1", "Q2", ""]
+
+
+def test_a_run_of_version_1():
+    recommender = Run(VERSION_1 / "run").load_recommender()
+    scores = recommender([(Turn("seeker", "hello film", (0,), (0,)),)])[0]
+    assert scores.tolist() == pytest.approx([-0.14538, 0.52062, 0.59945, 0.44507, -0.14538], abs=1e-4)
+    assert evaluate_run(VERSION_1 / "run", device="cpu")["targets"] == 1
