@@ -13,7 +13,6 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 STATES = "states.safetensors"
 OVERRIDES = "overrides.csv"  # the user's own, which every later build obeys
-SPLITS = ("train", "valid", "test")
 
 _TEXT = pa.string()
 _RUNNER_UP = pa.struct({"qid": _TEXT, "label": _TEXT, "year": pa.int32(), "score": pa.float64(), "reason": _TEXT})

@@ -1,7 +1,7 @@
 """Choose one of a title's candidates, or none, and say why."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from wikimkg.linking.candidates import Candidate
@@ -28,7 +28,7 @@ class Decision:
     reason: str
     chosen: Candidate | None = None
     reading: Reading | None = None  # of the title, if that is what linked it
-    runners_up: Sequence[Fit] = field(default=())
+    runners_up: Sequence[Fit] = ()
 
 
 def decide(fits: Sequence[Fit]) -> Decision:
@@ -67,13 +67,14 @@ def decide_by_imdb_id(imdb_id: str, holders: Collection[Candidate], fits: Sequen
     if fits and fits[0].score:
         reason = f"IMDb id {imdb_id}; {fits[0].evidence}"
         return Decision("linked", 1, reason, fits[0].candidate, fits[0].reading, fits[1 : RUNNERS_UP + 1])
-    ranked = sorted(
-        holders, key=lambda held: (not held.kind, not held.work.page, -held.work.sitelinks, int(held.qid[1:]))
-    )
-    chosen = fits[0].candidate if fits else ranked[0]
+    chosen = fits[0].candidate if fits else min(holders, key=_obscurity)
     return Decision(
         "linked", IMDB_ID_ALONE if has_title else 1, f"IMDb id {imdb_id} alone: the item is {chosen}", chosen
     )
+
+
+def _obscurity(held: Candidate) -> tuple[bool, bool, int, int]:
+    return not held.kind, not held.work.page, -held.work.sitelinks, int(held.qid[1:])
 
 
 def _of_the_very_year(best: Fit, fits: Sequence[Fit]) -> Candidate | None:

@@ -30,11 +30,11 @@ class _Wanted(NamedTuple):
 
 
 def link_catalogue(
-    catalogue: pd.DataFrame, sparql: Sparql, overrides: Mapping[str, Override] | None = None, fuzzy: bool = True
+    catalogue: pd.DataFrame, sparql: Sparql, overrides: Mapping[str, Override], fuzzy: bool
 ) -> pd.DataFrame:
     """The links table, row for row. An override comes first, then an IMDb id, then the title."""
     films = films_of(catalogue)
-    overridden = decide_by_override(overrides or {}, sparql)
+    overridden = decide_by_override(overrides, sparql)
     wanted = {film: _Wanted(film.title, film.year, film.imdb_id) for film in films if film.item_id not in overridden}
     decisions = _by_imdb_id(set(wanted.values()), sparql)
     decisions |= _by_title(set(wanted.values()) - decisions.keys(), sparql, fuzzy)

@@ -75,10 +75,13 @@ def _best_name(title: str, candidate: Candidate) -> _Named | None:
     ]
     best = max(found, key=lambda named: named.weight, default=None)
     # "Forest Gump" reads well, but a slip is likelier than another film so near to a famous title.
-    is_distinct = len(without_article(words(title))) > 1 and len(title) >= DISTINCT_CHARACTERS
-    if best and best.likeness is Likeness.OTHER_WORD and is_distinct and is_well_known(candidate):
+    if best and best.likeness is Likeness.OTHER_WORD and _is_distinct(title) and is_well_known(candidate):
         return replace(best, likeness=Likeness.TYPO)
     return best
+
+
+def _is_distinct(title: str) -> bool:
+    return len(without_article(words(title))) > 1 and len(title) >= DISTINCT_CHARACTERS
 
 
 def is_well_known(candidate: Candidate) -> bool:

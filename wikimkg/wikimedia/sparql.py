@@ -21,7 +21,6 @@ from wikimkg.wikimedia.snapshot import Snapshot
 type Row = dict[str, str]
 
 PREFIXES = """\
-PREFIX xsd: <http://www.w3.org/2001/XMLSchema#>
 PREFIX wdt: <http://www.wikidata.org/prop/direct/>
 PREFIX p: <http://www.wikidata.org/prop/>
 PREFIX ps: <http://www.wikidata.org/prop/statement/>
