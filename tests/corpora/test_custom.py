@@ -30,6 +30,14 @@ def test_a_catalogue_alone(folder):
         assert corpus.utterances.empty
 
 
+def test_two_files_of_one_name_each_have_a_checksum(folder):
+    files = [folder / month / "chats.jsonl" for month in ("may", "june")]
+    for file in files:
+        file.parent.mkdir()
+        file.write_text(chat(file.parent.name, ("user", "Hi")))
+    assert len(set(read_custom(folder, files, 0).checksums.values())) == 3
+
+
 def test_messages_as_chat_apis_write_them(folder):
     parts = [{"type": "text", "text": "Try"}, {"type": "image_url"}, {"type": "text", "text": "Up"}]
     messages = [("system", "Be kind"), ("User", "Hi"), ("assistant", None), ("tool", "{}"), ("assistant", parts)]

@@ -169,6 +169,10 @@ def test_which_ids_share_an_entity(link):
     assert link(*titles)["entity_id"].tolist() == ["Q3", "Q3", "item:2", "item:2", "item:4", "item:5", "item:6"]
 
 
+def test_titles_made_of_punctuation_are_different_films(link):
+    assert link("? (2011)", "$ (2011)", "? (2011)")["entity_id"].tolist() == ["item:0", "item:1", "item:0"]
+
+
 def test_listings_serve_only_what_is_left_and_can_be_turned_off(link, films):
     def listings_for(title, **options):
         films.requests.clear()

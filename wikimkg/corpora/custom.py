@@ -66,9 +66,9 @@ def read_custom(data: Path, dialogue_files: Sequence[Path], seed: int) -> Corpus
     catalogue = read_title_list(catalogue_file).drop_duplicates("item_id")
     checksums = {catalogue_file.name: sha256(catalogue_file)}
     dialogues: list[Dialogue] = []
-    for path in dialogue_files:
+    for number, path in enumerate(dialogue_files, 1):
         text = TextFile(path)
-        checksums[path.name] = text.checksum
+        checksums[f"{path.name} ({number})" if path.name in checksums else path.name] = text.checksum
         dialogues += _read_dialogues(text, path)
     return assemble(catalogue, hold_out(dialogues, "test", seed), seed, CREDIT, checksums, marks_films=False)
 

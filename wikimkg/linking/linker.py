@@ -44,7 +44,8 @@ def link_catalogue(
     for film in films:
         decision = overridden.get(film.item_id) or decisions[wanted[film]]
         # Two rows with the same ambiguous title may be the two films.
-        same_film = film.item_id if decision.status == "ambiguous" else (words(film.title), film.year, film.imdb_id)
+        name = words(film.title) or film.title
+        same_film = film.item_id if decision.status == "ambiguous" else (name, film.year, film.imdb_id)
         rows.append(_row(film, decision, unlinked.setdefault(same_film, f"item:{film.item_id}")))
     return pd.DataFrame(rows, index=catalogue.index).astype({"year": "Int64", "imdb_id": "str", "qid": "str"})
 
