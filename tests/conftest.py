@@ -28,7 +28,7 @@ def tiny_bert(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_bart(tmp_path_factory, tiny_bert):
-    return toy.save_bart(tmp_path_factory.mktemp("bart"), tokenizer_folder=tiny_bert)
+    return toy.save_encoder(tmp_path_factory.mktemp("bart"), "bart", tokenizer_folder=tiny_bert)
 
 
 @pytest.fixture(scope="session")

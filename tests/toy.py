@@ -3,8 +3,9 @@
 import string
 
 import pandas as pd
+import pytest
 import torch
-from transformers import AutoTokenizer, BartConfig, BartModel, BertConfig, BertModel
+from transformers import AutoConfig, AutoModel, AutoTokenizer, BertConfig, BertModel
 
 from wikimkg.folders import replacing
 from wikimkg.graph.writer import write_graph
@@ -15,6 +16,7 @@ VOCABULARY = [
     *(f"##{character}" for character in string.ascii_lowercase + string.digits),
 ]
 FILMS = 20
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
 def save_bert(folder, **shape):
@@ -29,11 +31,15 @@ def save_bert(folder, **shape):
     return folder
 
 
-def save_bart(folder, tokenizer_folder):
+def save_encoder(folder, family, tokenizer_folder):
     torch.manual_seed(0)
     sides = {"layers": 3, "attention_heads": 4, "ffn_dim": 64}
-    shape = {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in sides.items()}
-    BartModel(BartConfig(vocab_size=len(VOCABULARY), d_model=32, pad_token_id=0, **shape)).save_pretrained(folder)
+    shape = {
+        "bart": {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in sides.items()},
+        "distilbert": {"n_layers": 3, "n_heads": 4, "hidden_dim": 64},
+    }.get(family, {"num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 64})
+    config = AutoConfig.for_model(family, vocab_size=len(VOCABULARY), hidden_size=32, pad_token_id=0, **shape)
+    AutoModel.from_config(config).save_pretrained(folder)
     AutoTokenizer.from_pretrained(tokenizer_folder).save_pretrained(folder)
     return folder
 

@@ -1,5 +1,6 @@
 """Build a film knowledge graph from Wikidata and Wikipedia, and train a conversational recommender on it."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,9 @@ from wikimkg.errors import WikimkgError
 
 if TYPE_CHECKING:
     from wikimkg.api import build_graph, link_titles, open_graph
+
+# Large pages for large tensors: page faults would take a quarter of a training step on Linux. torch reads it once.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __version__ = "0.1.0"
 __all__ = ["WikimkgError", "build_graph", "link_titles", "open_graph"]

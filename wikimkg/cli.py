@@ -2,7 +2,6 @@
 
 import io
 import json as json_module
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,13 +13,15 @@ from wikimkg.building.settings import BuildSettings
 from wikimkg.errors import WikimkgError
 from wikimkg.linking.settings import LinkSettings
 from wikimkg.progress import show_log
-from wikimkg.training.settings import MINILM, Precision, TrainSettings
+from wikimkg.training.settings import MINILM, ExperimentName, ExperimentSettings, Precision, TrainSettings
 lazy from wikimkg.building import launch
 lazy from wikimkg.building.summary import summarise_links
 lazy from wikimkg.demo import run_demo
+lazy from wikimkg.evaluation.comparison import format_comparison
 lazy from wikimkg.evaluation.report import evaluate_run, format_report
 lazy from wikimkg.linking import review as link_review
 lazy from wikimkg.linking.job import link_file
+lazy from wikimkg.training.experiment import run_experiment
 lazy from wikimkg.training.trainer import train_model
 lazy from wikimkg.wikimedia.wikipedia import ActionApi
 
@@ -35,6 +36,7 @@ Flag = Annotated[bool, Parameter(negative=())]
 LinkOptions = Annotated[LinkSettings | None, Parameter(name="*")]
 BuildOptions = Annotated[BuildSettings | None, Parameter(name="*")]
 TrainOptions = Annotated[TrainSettings | None, Parameter(name="*")]
+ExperimentOptions = Annotated[ExperimentSettings | None, Parameter(name="*")]
 
 
 @app.command(sort_key=1)
@@ -108,7 +110,7 @@ def deploy(*, settings: BuildOptions = None, port: int | None = None) -> None:
 
 @app.command(sort_key=6)
 def train(*, settings: TrainOptions = None) -> None:
-    """Train a recommender on a graph."""
+    """Train a recommender on a graph. A stopped training resumes when you run the same command."""
     print(f"Trained. To score it: wikimkg evaluate {train_model(settings or TrainSettings())}")
 
 
@@ -135,14 +137,24 @@ def evaluate(
     print(json_module.dumps(report, indent=2) if json else format_report(report))
 
 
+@app.command(sort_key=8)
+def experiment(name: ExperimentName, /, *, settings: ExperimentOptions = None) -> None:
+    """Train and compare the variants of one of the KERL paper's studies. The same command resumes.
+
+    Args:
+        name: The study.
+    """
+    table, file = run_experiment(name, settings or ExperimentSettings())
+    print(format_comparison(table), end="\n\n")
+    _print_summary({"Table": file, "Plot": file.with_suffix(".png")})
+
+
 def _print_summary(summary: dict[str, object]) -> None:
     for name, value in summary.items():
         print(f"{name:<14}{value}")
 
 
 def main() -> None:
-    # Large pages for large tensors: without them, page faults take a quarter of a training step on Linux.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every title
         sys.stdout.reconfigure(errors="backslashreplace")
     show_log()
@@ -151,5 +163,5 @@ def main() -> None:
     except (WikimkgError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
-        print("Stopped. A build or a linking resumes when you run the same command.", file=sys.stderr)
+        print("Stopped. The same command resumes a linking, a build or a training.", file=sys.stderr)
         sys.exit(130)

@@ -1,5 +1,7 @@
 """Which device and precision to compute with."""
 
+import ctypes
+import platform
 from dataclasses import dataclass
 
 import torch
@@ -34,6 +36,19 @@ def choose_hardware(device: str | None = None, precision: Precision | None = Non
                 f"Cannot use device {device!r}: {cause} Leave --device out to have one chosen."
             ) from None
     return Hardware(chosen, precision or ("bf16" if _has_native_bf16(chosen) else "fp32"))
+
+
+def compute_dtype(device: torch.device) -> torch.dtype:
+    """What matrix products are computed in here and now."""
+    return torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, and faulting them in again would take a fifth of every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
 def _has_native_bf16(device: torch.device) -> bool:

@@ -1,5 +1,6 @@
 """Pretrained text encoders, from the Hugging Face Hub or a folder."""
 
+import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -63,3 +64,12 @@ def encoder_of(model: PreTrainedModel) -> PreTrainedModel:
 def check_length(encoder: PreTrainedModel, tokens: int, option: str) -> None:
     if tokens > (limit := getattr(encoder.config, "max_position_embeddings", tokens)):
         raise WikimkgError(f"{option} is {tokens}, but the encoder reads at most {limit} tokens. Lower it.")
+
+
+def encoder_checksum(tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel) -> str:
+    """Of what the encoder computes with, whatever its name. The pooler may be random, and plays no part."""
+    digest = hashlib.sha256(repr((sorted(tokenizer.get_vocab().items()), tokenizer("Café Noir")["input_ids"])).encode())
+    for name, weight in model.state_dict().items():
+        if not name.startswith("pooler."):
+            digest.update(weight.cpu().contiguous().numpy().data)
+    return digest.hexdigest()

@@ -4,8 +4,8 @@ import torch
 from transformers import BertModel, BertTokenizer
 
 from tests import toy
-from wikimkg.building.encoding import DescriptionEncoder
 from wikimkg.errors import WikimkgError
+from wikimkg.graph.encoding import DescriptionEncoder
 from wikimkg.graph.writer import write_graph
 
 

@@ -1,6 +1,6 @@
 import torch
 
-from wikimkg.evaluation.metrics import measure
+from wikimkg.evaluation.metrics import rank_targets, recalls
 from wikimkg.graph.examples import Example, Turn
 
 FALLING = -torch.arange(100.0)  # film n has rank n + 1
@@ -8,7 +8,7 @@ FALLING = -torch.arange(100.0)  # film n has rank n + 1
 
 def figures(scores, mentioned, targets):
     example = Example(0, (Turn("seeker", "", tuple(mentioned), ()),), tuple(targets))
-    return measure(lambda contexts: scores.expand(len(contexts), -1), [example])
+    return recalls(rank_targets(lambda contexts: scores.expand(len(contexts), -1), [example]))
 
 
 def test_each_target_film_counts_once():

@@ -1,6 +1,7 @@
 """Each part against its equation, written out plainly."""
 
 import math
+import shutil
 from dataclasses import replace
 
 import pandas as pd
@@ -16,6 +17,7 @@ from wikimkg.models.kerl.model import Kerl
 from wikimkg.models.kerl.pooling import TextPooling
 from wikimkg.models.kerl.rgcn import Rgcn
 from wikimkg.models.kerl.settings import KerlSettings
+from wikimkg.packing import Packing
 from wikimkg.pretrained import load_encoder
 
 
@@ -46,8 +48,9 @@ def test_pooling_is_self_attention_then_equation_1_and_ignores_padding():
 
     mixed, _ = attention(states, states, states)
     expected = pooling.attention.query(pooling.attention.projection(mixed).tanh()).softmax(0).T @ mixed
-    padded = torch.cat([states, torch.full((2, 8), 99.0)])[None]
-    torch.testing.assert_close(pooling(padded, torch.arange(5)[None] < 3), expected)
+    padded = torch.cat([states, torch.full((2, 8), 99.0)])
+    torch.testing.assert_close(pooling(padded, Packing.padded(torch.arange(5)[None] < 3)), expected)
+    torch.testing.assert_close(pooling(padded, Packing.of([3, 1, 1]))[:1], expected)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -130,8 +133,9 @@ def test_pretraining_takes_a_batch_that_mentions_nothing(make_model, toy_graph):
 def test_the_table_is_wholly_renewed_in_one_period(make_model):
     rotating, exact = make_model(refresh_share=0.25).descriptions.train(), make_model().descriptions.train()
     for module in (rotating, exact):
+        module()
         module.pooling.output.bias.data += torch.linspace(0, 1, 32)
-    assert [torch.isclose(rotating(), exact(), atol=1e-5).all(1).sum() for _ in range(4)] == [8, 15, 22, 30]
+    assert [torch.isclose(rotating(), exact(), atol=1e-5).all(1).sum() for _ in range(4)] == [7, 14, 22, 30]
 
 
 def test_a_stale_table_does_not_give_the_target_away(make_model, toy_graph):
@@ -139,10 +143,75 @@ def test_a_stale_table_does_not_give_the_target_away(make_model, toy_graph):
 
     def probability(target):
         model = make_model(refresh_share=0.25)
-        model.descriptions.train().pooling.output.bias.data += torch.linspace(0, 9, 32)
+        model.descriptions.train()()
+        model.descriptions.pooling.output.bias.data += torch.linspace(0, 9, 32)
         return math.exp(-model.recommendation_loss([replace(example, targets=(target,))]).item())
 
     assert sum(map(probability, range(toy.FILMS))) == pytest.approx(1, abs=1e-4)
+
+
+def test_the_step_that_fills_the_table_also_trains_the_pooling(make_model):
+    descriptions = make_model(refresh_share=0.25).descriptions.train()
+    with torch.autocast("cpu", torch.bfloat16):
+        descriptions().square().sum().backward()
+    assert all(parameter.grad.any() for parameter in descriptions.parameters())
+
+
+@pytest.mark.parametrize(
+    ("pooling", "pool"), [("mean", lambda states: states.mean(0)), ("cls", lambda states: states[0])]
+)
+@pytest.mark.parametrize("training", [False, True])
+def test_the_other_poolings(make_model, toy_graph, pooling, pool, training):
+    graph, descriptions = Graph(toy_graph), make_model(pooling=pooling).descriptions.train(training)
+    states = graph.load_states().float().split(graph.state_rows["length"].tolist())
+    torch.testing.assert_close(descriptions(), descriptions.feed_forward(torch.stack([*map(pool, states)])))
+
+
+def test_without_descriptions_the_states_are_never_read(make_model, toy_graph, tmp_path):
+    graph = shutil.copytree(toy_graph, tmp_path / "graph", ignore=shutil.ignore_patterns("states.safetensors"))
+    vectors = make_model(graph, descriptions=False).descriptions()
+    assert 0.9 < vectors.abs().max() / math.sqrt(6 / (30 + 256)) <= 1  # Xavier's bound
+
+
+def test_without_positional_encoding_the_order_does_not_count(make_model):
+    recommender = make_model(positional_encoding=False).recommender
+    torch.testing.assert_close(*recommender([context(1, 2, 3), context(3, 1, 2)]))
+    assert not recommender.positions.requires_grad
+
+
+def test_each_pretraining_loss_can_be_left_out(make_model, toy_graph):
+    batch = read_examples(Graph(toy_graph), "train")
+    both, transe, contrastive = (
+        make_model(**settings).pretraining_loss(batch) for settings in ({}, {"contrastive": False}, {"transe": False})
+    )
+    assert min(transe, contrastive) > 0
+    torch.testing.assert_close(both, transe + contrastive)
+    assert not make_model(transe=False, contrastive=False).pretraining_examples(batch)
+    assert not make_model(transe=False).pretraining_examples([replace(batch[0], context=context())])
+
+
+def test_all_splits_and_the_states_share_one_id_table(make_model, tmp_path):
+    """Q7 alone has a composer, and only the test dialogues name either. Neither rows nor splits may move an id."""
+    talk = {"train": [1, 2], "valid": [2, 1], "test": [7, 1]}
+    tables = toy.tables(
+        [
+            row
+            for split, (named, offered) in talk.items()
+            for row in toy.utterance_rows(split, split, [("seeker", [named]), ("recommender", [offered])])
+        ]
+    )
+    tables["triples"].loc[len(tables["triples"])] = ("Q7", "composer", "Q203")
+    shuffled = {name: table.sample(frac=1, random_state=len(name)) for name, table in tables.items()}
+
+    def scores(name, tables):
+        graph = Graph(toy.save_graph(tmp_path / name, tables))
+        recommender = make_model(graph.folder).recommender
+        examples = [read_examples(graph, split)[0] for split in talk]
+        assert [graph.links["item_id"][example.targets[0]] for example in examples] == ["m2", "m1", "m1"]
+        found = recommender([example.context for example in examples])
+        return found[:, [graph.item_index[f"m{film}"] for film in range(toy.FILMS)]]
+
+    torch.testing.assert_close(scores("plain", tables), scores("shuffled", shuffled))
 
 
 def test_states_are_joined_by_id_not_by_row(make_model, tmp_path):

@@ -8,7 +8,6 @@ from prefect import flow, task
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 
-from wikimkg.building.encoding import DescriptionEncoder
 from wikimkg.building.entities import describe_entities, fetch_triples
 from wikimkg.building.relations import choose_relations
 from wikimkg.building.settings import BuildSettings, Dataset
@@ -20,6 +19,7 @@ from wikimkg.corpora.inspired import read_inspired
 from wikimkg.corpora.redial import read_redial
 from wikimkg.errors import WikimkgError
 from wikimkg.folders import claimed, replacing
+from wikimkg.graph.encoding import DescriptionEncoder
 from wikimkg.graph.reader import Graph
 from wikimkg.graph.schema import OVERRIDES
 from wikimkg.graph.writer import check_graph_destination, write_graph

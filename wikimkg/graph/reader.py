@@ -76,6 +76,11 @@ class Graph:
 
         return load_file(self._verified(STATES))["states"]
 
+    def verify(self) -> None:
+        """Check every file now, rather than when it is first needed."""
+        for name in self.manifest["files"]:
+            self._verified(name)
+
     def copy_tables(self, folder: Path) -> None:
         """Copy everything but the encoder's states, which are large and which only training reads."""
         folder.mkdir()

@@ -1,11 +1,14 @@
 """The run folder: everything that a trained model needs, so that it works wherever it is moved."""
 
+import json
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any
 
+import pandas as pd
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer
@@ -19,26 +22,50 @@ from wikimkg.models.kerl.settings import KerlSettings
 from wikimkg.pretrained import encoder_of
 from wikimkg.tensors import save_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
 LOG = "log.csv"
+CURVES = "curves.png"
+TENSORBOARD = "tensorboard"
 GRAPH = "graph"
 HISTORY_ENCODER = "history_encoder"  # its configuration and tokenizer. Its weights are with the rest.
+UNFINISHED = "unfinished"  # there until the training ends
+CHECKPOINT = f"{UNFINISHED}/checkpoint.safetensors"
+CACHE = f"{UNFINISHED}/cache"
 
 
-def new_run_folder(name: str) -> Path:
+def default_folder(name: str, recipe: Mapping[str, Any]) -> Path:
+    """The folder in models/ where this training was stopped, or else a new one."""
+    for folder in sorted(Path("models").glob(f"{name}-[0-9]*")):
+        with suppress(WikimkgError):  # another folder's fault does not concern this training
+            if _stopped_run(folder, recipe):
+                return folder
     return next(folder for number in count(1) if not (folder := Path("models", f"{name}-{number}")).exists())
 
 
 @contextmanager
-def reserved(folder: Path, overwrite: bool) -> Iterator[None]:
-    """Keep `folder` for one training, if it holds nothing that would be lost."""
+def reserved(folder: Path, recipe: Mapping[str, Any], overwrite: bool) -> Iterator["Run | None"]:
+    """Keep `folder` for one training, if it holds nothing that would be lost. Yield the run to resume, if any."""
     with claimed(folder, wait=False):
         check_replaceable(folder, RECORD, "run", FORMAT_VERSION)
-        if (folder / WEIGHTS).exists() and not overwrite:
-            raise WikimkgError(f"{folder} holds a trained run. Give --out another folder, or add --overwrite.")
-        yield
+        stopped = _stopped_run(folder, recipe)
+        if not stopped and not overwrite:
+            if (folder / CHECKPOINT).exists():
+                raise WikimkgError(
+                    f"{folder} holds an unfinished training that differs: {Run(folder).differences(recipe)}. "
+                    "Match it to resume, give --out another folder, or add --overwrite."
+                )
+            if (folder / WEIGHTS).exists():
+                raise WikimkgError(f"{folder} holds a trained run. Give --out another folder, or add --overwrite.")
+        yield stopped
+
+
+def _stopped_run(folder: Path, recipe: Mapping[str, Any]) -> "Run | None":
+    if not (folder / UNFINISHED).exists():
+        return None
+    run = Run(folder)
+    return None if run.differences(recipe) else run
 
 
 class Run:
@@ -51,23 +78,41 @@ class Run:
         if self.graph.checksum != self.record["graph_checksum"]:
             raise WikimkgError(f"{folder / GRAPH} is not the graph that this run was trained on. Restore that one.")
 
-    @classmethod
-    def create(cls, folder: Path, graph: Graph, model: Kerl, about: Mapping[str, object]) -> Self:
-        """Write all but the weights."""
+    @property
+    def finished(self) -> bool:
+        return not (self.folder / UNFINISHED).exists()
+
+    def differences(self, recipe: Mapping[str, Any]) -> str:
+        """In words, where this run was not trained by `recipe`."""
+        had, wanted = (pd.json_normalize(json.loads(json.dumps(record))).iloc[0] for record in (self.record, recipe))
+        return ", ".join(
+            f"{str(name).rpartition('.')[2]} was {had.get(name)}, not {value}"
+            for name, value in wanted.items()
+            if had.get(name) != value
+        )
+
+    @staticmethod
+    def create(folder: Path, graph: Graph, model: Kerl, about: Mapping[str, object]) -> None:
+        """Write all that is known before training."""
         history = model.recommender.history
         with replacing(folder) as draft:
             graph.copy_tables(draft / GRAPH)
             history.tokenizer.save_pretrained(draft / HISTORY_ENCODER)
             history.encoder.config.save_pretrained(draft / HISTORY_ENCODER)
-            checks = {"graph_checksum": graph.checksum, "vocabulary": len(history.tokenizer)}
-            write_json(draft / RECORD, {**record_header("run", FORMAT_VERSION), **about, **checks})
-            for name in (WEIGHTS, LOG):  # of a run that is being overwritten
+            (draft / UNFINISHED).mkdir()
+            header = record_header("run", FORMAT_VERSION)
+            write_json(draft / RECORD, {**header, **about, "vocabulary": len(history.tokenizer)})
+            for name in (WEIGHTS, LOG, CURVES):  # of a run that is being overwritten
                 (folder / name).unlink(missing_ok=True)
-        return cls(folder)
 
     def save_weights(self, model: Kerl, epoch: int) -> None:
-        weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-        save_tensors(self.folder / WEIGHTS, weights, {"epoch": str(epoch)})
+        save_tensors(self.folder / WEIGHTS, model.state_dict(), {"epoch": str(epoch)})
+
+    def finish(self) -> None:
+        shutil.rmtree(self.folder / CACHE, ignore_errors=True)  # first, as it is slow and can be made again
+        for draft in self.folder.glob(".*.draft-*"):  # of a killed process
+            draft.unlink()
+        shutil.rmtree(self.folder / UNFINISHED)
 
     def load_recommender(self) -> KerlRecommender:
         path = self.folder / WEIGHTS

@@ -1,162 +1,96 @@
-"""Algorithm 1 of the KERL paper: pre-training, then the main stage with early stopping."""
+"""From the options to a trained run."""
 
 import logging
-import math
-import random
-from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor
+from lightning.fabric import Fabric
 
 from wikimkg.errors import WikimkgError
-from wikimkg.evaluation.metrics import CUTOFFS, measure
 from wikimkg.graph.examples import Example, read_examples
 from wikimkg.graph.reader import Graph
 from wikimkg.hardware import Hardware, choose_hardware
 from wikimkg.models.kerl.model import Kerl
-from wikimkg.pretrained import check_length, load_encoder
-from wikimkg.progress import track
-from wikimkg.training.log import TrainingLog
-from wikimkg.training.run import LOG, Run, new_run_folder, reserved
-from wikimkg.training.settings import Schedule, TrainSettings
+from wikimkg.pretrained import check_length, encoder_checksum, load_encoder
+from wikimkg.training.cache import FrozenStates
+from wikimkg.training.loop import Loop
+from wikimkg.training.plan import MAIN, PRETRAINING, plan_stage
+from wikimkg.training.processes import launch
+from wikimkg.training.run import CACHE, Run, default_folder, reserved
+from wikimkg.training.settings import TrainSettings
 
 log = logging.getLogger(__name__)
 
-MAX_GRADIENT_NORM = 1.0
-WARM_UP_SHARE = 0.05
-
-Batch = Sequence[Example]
-
 
 def train_model(settings: TrainSettings) -> Path:
-    """Train, and return the run folder. It holds the epoch that did best on the validation dialogues."""
+    """Train or resume, and return the run folder. It holds the epoch that did best on the validation dialogues."""
     settings.check()
     graph = Graph(settings.graph)
-    folder = settings.out or new_run_folder(f"{graph.dataset}-{settings.model}")
-    with reserved(folder, settings.overwrite):
-        _train(settings, graph, folder)
+    graph.verify()
+    hardware = choose_hardware(settings.device, settings.precision)
+    folder = settings.out or default_folder(f"{graph.dataset}-{settings.model}", recipe(settings, graph, hardware))
+    launch(partial(_train, settings, graph, hardware, folder), hardware, settings.processes)
     return folder
 
 
-def _train(settings: TrainSettings, graph: Graph, folder: Path) -> None:
-    hardware = choose_hardware(settings.device, settings.precision)
+def recipe(settings: TrainSettings, graph: Graph, hardware: Hardware) -> dict[str, Any]:
+    """All that decides the weights. A stopped training resumes only under the same."""
     kerl, schedule = settings.resolve(graph.dataset)
-    examples = {split: read_examples(graph, split) for split in ("train", "valid")}
-    for split, found in examples.items():
-        if not found:
+    return {
+        "model": settings.model,
+        "seed": settings.seed,
+        "kerl": asdict(kerl),
+        "schedule": asdict(schedule),
+        "device": hardware.device.type,
+        "precision": hardware.precision,
+        "processes": settings.processes,
+        "graph_checksum": graph.checksum,
+    }
+
+
+def _train(settings: TrainSettings, graph: Graph, hardware: Hardware, folder: Path, fabric: Fabric) -> None:
+    about = recipe(settings, graph, hardware)
+    kerl, schedule = settings.resolve(graph.dataset)
+    with reserved(folder, about, settings.overwrite) if fabric.is_global_zero else nullcontext() as stopped:
+        examples, validation = _examples(graph, "train"), _examples(graph, "valid")
+        log.info("Training %s on %s into %s (%s)", settings.model, graph.folder, folder, hardware)
+        torch.manual_seed(settings.seed)
+        tokenizer, encoder = load_encoder(kerl.history_encoder, "--history-encoder")
+        check_length(encoder, kerl.context_tokens, "--context-tokens")
+        checksum = encoder_checksum(tokenizer, encoder)
+        model = Kerl(kerl, graph, tokenizer, encoder).to(fabric.device)
+        if stopped and stopped.record["encoder_checksum"] != checksum:
             raise WikimkgError(
-                f"The {split} dialogues of {graph.folder} recommend no film. Build it from more dialogues."
+                f"{kerl.history_encoder} has changed since {folder} was started. Restore it, or give another --out."
             )
+        if fabric.is_global_zero and not stopped:
+            Run.create(folder, graph, model, about | {"encoder_checksum": checksum})
+        fabric.barrier()
+        run = Run(folder)
 
-    log.info("Training %s on %s into %s (%s)", settings.model, graph.folder, folder, hardware)
-    torch.manual_seed(settings.seed)
-    tokenizer, encoder = load_encoder(kerl.history_encoder, "--history-encoder")
-    check_length(encoder, kerl.context_tokens, "The preset's context length")
-    model = Kerl(kerl, graph, tokenizer, encoder).to(hardware.device)
-    about = {"model": settings.model, "seed": settings.seed, "kerl": asdict(kerl), "schedule": asdict(schedule)}
-    run = Run.create(folder, graph, model, {**about, "device": str(hardware.device), "precision": hardware.precision})
-
-    with (folder / LOG).open("w", buffering=1, encoding="utf-8") as file:
-        trainer = Trainer(model, schedule, hardware, TrainingLog(file), random.Random(settings.seed))
-        trainer.pretrain(examples["train"])
-        trainer.fit(examples["train"], examples["valid"], run)
-
-
-class Trainer:
-    def __init__(self, model: Kerl, schedule: Schedule, hardware: Hardware, record: TrainingLog, dice: random.Random):
-        self._model = model
-        self._schedule = schedule
-        self._hardware = hardware
-        self._record = record
-        self._dice = dice
-
-    def pretrain(self, examples: Sequence[Example]) -> None:
-        epochs = self._plan(examples, self._schedule.pretrain_epochs)
-        optimiser = self._optimiser(sum(map(len, epochs)))
-        for epoch, batches in enumerate(epochs, 1):
-            self._run_epoch("pre-training", epoch, batches, self._model.pretraining_loss, optimiser)
-
-    def fit(self, examples: Sequence[Example], validation: Sequence[Example], run: Run) -> None:
-        epochs = self._plan(examples, self._schedule.epochs)
-        optimiser = self._optimiser(sum(map(len, epochs)))
-        best_score, best_epoch = -math.inf, 0
-        for epoch, batches in enumerate(epochs, 1):
-            self._run_epoch("training", epoch, batches, self._model.recommendation_loss, optimiser)
-            if (score := self._validate(epoch, validation)) > best_score:
-                best_score, best_epoch = score, epoch
-                run.save_weights(self._model, epoch)
-            elif epoch - best_epoch >= self._schedule.patience:
-                break
-        log.info("Kept epoch %d, the best on validation", best_epoch)
-
-    def _plan(self, examples: Sequence[Example], epochs: float) -> list[list[Batch]]:
-        """Each epoch's batches. A fraction of an epoch, or `max_steps`, cuts the last one short."""
-        plan: list[list[Batch]] = []
-        steps_left = self._schedule.max_steps or math.inf
-        while len(plan) < epochs and steps_left:
-            batches = shuffled_batches(examples, self._schedule.batch_size, self._dice)
-            steps = int(min(steps_left, math.ceil(len(batches) * min(1, epochs - len(plan)))))
-            plan.append(batches[:steps])
-            steps_left -= steps
-        return plan
-
-    def _optimiser(self, steps: int) -> torch.optim.lr_scheduler.LambdaLR:
-        """AdamW, with a rate that warms up and then falls linearly over the stage's steps."""
-        pretrained = set(self._model.recommender.history.encoder.parameters())
-        tuned = [parameter for parameter in self._model.parameters() if parameter.requires_grad]
-        groups = [
-            {"params": [p for p in tuned if p not in pretrained], "lr": self._schedule.learning_rate},
-            {"params": [p for p in tuned if p in pretrained], "lr": self._schedule.encoder_learning_rate},
+        plan = [
+            *plan_stage(PRETRAINING, model.pretraining_examples(examples), schedule, settings.seed, fabric.world_size),
+            *plan_stage(MAIN, examples, schedule, settings.seed, fabric.world_size),
         ]
-        warm_up = min(100, max(1, steps * WARM_UP_SHARE))
-        return torch.optim.lr_scheduler.LambdaLR(
-            torch.optim.AdamW(groups, fused=True),
-            lambda step: min((step + 1) / warm_up, 1 - step / max(1, steps)),
-        )
+        if (history := model.recommender.history).packs:
+            batches = [validation, *(batch for epoch in plan for step in epoch.steps for batch in step)]
+            contexts = (example.context for batch in batches for example in batch)
+            history.frozen_states = cache = FrozenStates(
+                settings.cache or folder / CACHE, history, checksum, hardware, contexts
+            )
+            cache.fill(fabric.global_rank, fabric.world_size)
+            fabric.barrier()
 
-    def _run_epoch(
-        self,
-        stage: str,
-        epoch: int,
-        batches: Sequence[Batch],
-        loss_of: Callable[[Batch], Tensor],
-        rates: torch.optim.lr_scheduler.LambdaLR,
-    ) -> None:
-        self._model.train()
-        for step, batch in enumerate(track(batches, f"{stage}, epoch {epoch}"), 1):
-            with self._hardware.autocast():
-                loss = loss_of(batch)
-            if not math.isfinite(value := loss.item()):
-                raise WikimkgError(
-                    f"The loss became {value} in {stage}, epoch {epoch}. Try --precision fp32 or another --seed."
-                )
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(self._model.parameters(), MAX_GRADIENT_NORM)
-            rates.optimizer.step()
-            rates.optimizer.zero_grad()
-            rates.step()
-            self._record.step(stage, epoch, step, len(batches), value)
-
-    def _validate(self, epoch: int, examples: Sequence[Example]) -> float:
-        """The sum of the recalls over all targets."""
-        self._model.eval()
-        with self._hardware.autocast():
-            self._model.store_entity_vectors()
-            figures = measure(self._model.recommender, examples)["all"]
-        self._record.validation(epoch, figures)
-        return sum(figures[f"recall@{k}"] or 0 for k in CUTOFFS)
+        Loop(fabric, model, schedule, run).fit(plan, validation)
+        if fabric.is_global_zero:
+            run.finish()
 
 
-def shuffled_batches(examples: Sequence[Example], targets_per_batch: int, dice: random.Random) -> list[Batch]:
-    """A turn's targets stay together, so a batch may hold a few over `targets_per_batch`."""
-    batches: list[Batch] = []
-    batch: list[Example] = []
-    targets = 0
-    for example in dice.sample(examples, len(examples)):
-        batch.append(example)
-        if (targets := targets + len(example.targets)) >= targets_per_batch:
-            batches.append(batch)
-            batch, targets = [], 0
-    return [*batches, batch] if batch else batches
+def _examples(graph: Graph, split: str) -> list[Example]:
+    if not (examples := read_examples(graph, split)):
+        raise WikimkgError(f"The {split} dialogues of {graph.folder} recommend no film. Build it from more dialogues.")
+    return examples

@@ -1,6 +1,6 @@
 """KERL as it is trained: the knowledge encoder, the recommender, and the loss of each stage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import torch
@@ -9,13 +9,17 @@ from torch.nn import functional
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from wikimkg.errors import WikimkgError
+from wikimkg.graph.encoding import states_at_length
 from wikimkg.graph.examples import Example
 from wikimkg.graph.reader import Graph
-from wikimkg.models.kerl.descriptions import DescriptionVectors
+from wikimkg.models.kerl.descriptions import DescriptionVectors, FreeVectors
 from wikimkg.models.kerl.losses import contrastive_loss, transe_loss
+from wikimkg.models.kerl.pooling import TextPooling
 from wikimkg.models.kerl.recommender import KerlRecommender
 from wikimkg.models.kerl.rgcn import Rgcn
 from wikimkg.models.kerl.settings import KerlSettings
+
+_TABLE_BUFFERS = ("descriptions.table", "descriptions.rotations")
 
 
 class Kerl(nn.Module):
@@ -34,9 +38,8 @@ class Kerl(nn.Module):
         head, tail = (graph.triples[end].map(graph.entity_index).to_numpy() for end in ("head", "tail"))
         triples = torch.stack([torch.tensor(column) for column in (head, relation, tail)], dim=1)
         self.register_buffer("triples", triples, persistent=False)
-        state_rows = graph.state_rows.set_index("entity_id").loc[graph.entities["entity_id"], ["start", "length"]]
 
-        self.descriptions = DescriptionVectors(settings, graph.load_states(), torch.tensor(state_rows.to_numpy()))
+        self.descriptions = _first_layer(settings, graph)
         self.rgcn = Rgcn(settings, triples, len(graph.entities), len(names))
         self.relations = nn.Parameter(torch.randn(len(names), settings.entity_width) * 0.1)
         self.recommender = KerlRecommender(settings, graph, tokenizer, encoder)
@@ -53,25 +56,51 @@ class Kerl(nn.Module):
         stored = self.recommender.entity_vectors
         stored.copy_(self.entity_vectors(torch.arange(len(stored), device=stored.device))[0])
 
+    def self_attention_parameters(self) -> list[nn.Parameter]:
+        poolings = (module for module in self.modules() if isinstance(module, TextPooling))
+        return [
+            p for pooling in poolings for p in (*pooling.query_key_value.parameters(), *pooling.output.parameters())
+        ]
+
+    def learned_state(self) -> dict[str, Tensor]:
+        """All that a training step changes."""
+        table = {name: buffer for name, buffer in self.named_buffers() if name in _TABLE_BUFFERS}
+        return {name: value.detach() for name, value in self.named_parameters() if value.requires_grad} | table
+
+    def load_learned_state(self, state: Mapping[str, Tensor]) -> None:
+        for name, tensor in self.learned_state().items():
+            if name in _TABLE_BUFFERS:
+                setattr(self.descriptions, name.removeprefix("descriptions."), state[name].to(tensor.device, copy=True))
+            else:
+                tensor.copy_(state[name])
+
+    def pretraining_examples(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """TransE only takes its number of steps from them. The contrastive loss needs a mentioned entity."""
+        if self.settings.transe:
+            return examples
+        return _mentioning(examples) if self.settings.contrastive else []
+
     def pretraining_loss(self, batch: Sequence[Example]) -> Tensor:
         """TransE on triples drawn at random, plus the contrastive loss on those contexts that mention an entity."""
         settings, device = self.settings, self.triples.device
         drawn = torch.randint(len(self.triples), (settings.triples_per_step,), device=device)
         head, relation, tail = self.triples[drawn].T
         others = torch.randint(len(self.recommender.entity_vectors), (settings.negatives,), device=device)
-        mentioning = [example for example in batch if any(turn.entities for turn in example.context)]
+        mentioning = _mentioning(batch)
         contexts = [example.context for example in mentioning or batch]
         entities_BL, mask_BL = self.recommender.mentions(contexts)
 
         heads, tails, false, mentioned_BLD = self.entity_vectors(head, tail, others, entities_BL)
-        with torch.autocast(device.type, enabled=False):
-            loss = transe_loss(heads, self.relations.index_select(0, relation), tails, false, settings.margin)
-        if not mentioning:
-            return loss
-        views = self.recommender.user_views(contexts, mentioned_BLD, mask_BL)
-        user_B = torch.tensor([example.dialogue for example in mentioning], device=device)
-        with torch.autocast(device.type, enabled=False):
-            return loss + settings.contrastive_weight * contrastive_loss(*views, user_B, settings.temperature)
+        loss = torch.zeros((), device=device)
+        if settings.transe:
+            with torch.autocast(device.type, enabled=False):
+                loss += transe_loss(heads, self.relations.index_select(0, relation), tails, false, settings.margin)
+        if settings.contrastive and mentioning:
+            views = self.recommender.user_views(contexts, mentioned_BLD, mask_BL)
+            user_B = torch.tensor([example.dialogue for example in mentioning], device=device)
+            with torch.autocast(device.type, enabled=False):
+                loss += settings.contrastive_weight * contrastive_loss(*views, user_B, settings.temperature)
+        return loss
 
     def recommendation_loss(self, batch: Sequence[Example]) -> Tensor:
         """Equation 13, averaged over targets. A context is encoded once for all its targets."""
@@ -83,3 +112,15 @@ class Kerl(nn.Module):
         mentioned_BLD, items_ID = self.entity_vectors(entities_BL, recommender.entity_of_item)
         scores_BI = recommender.score(*recommender.user_views(contexts, mentioned_BLD, mask_BL), items_ID)
         return functional.cross_entropy(scores_BI.index_select(0, rows), targets)
+
+
+def _first_layer(settings: KerlSettings, graph: Graph) -> nn.Module:
+    if not settings.descriptions:
+        return FreeVectors(len(graph.entities), settings.text_width)
+    state_rows, states = states_at_length(graph, settings.description_tokens)
+    spans = state_rows.set_index("entity_id").loc[graph.entities["entity_id"], ["length", "start"]]
+    return DescriptionVectors(settings, states, torch.tensor(spans.to_numpy()))
+
+
+def _mentioning(examples: Sequence[Example]) -> list[Example]:
+    return [example for example in examples if any(turn.entities for turn in example.context)]

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wikimkg.packing import Packing
+
 
 class AdditiveAttention(nn.Module):
     """Equations 1 and 8."""
@@ -14,14 +16,10 @@ class AdditiveAttention(nn.Module):
         self.query = nn.Linear(attention_width, 1, bias=False)
 
     def forward(self, states_BLD: Tensor, mask_BL: Tensor) -> Tensor:
-        return self.weighted_sum(states_BLD, self.projection(states_BLD), mask_BL)
-
-    def weighted_sum(self, states_BLD: Tensor, projected_BLD: Tensor, mask_BL: Tensor) -> Tensor:
         """A sequence with no real entry gives zeros."""
-        with torch.autocast(states_BLD.device.type, enabled=False):
-            scores_BL = self.query(projected_BLD.float().tanh()).squeeze(-1)
-            weights_BL = scores_BL.masked_fill(~mask_BL, torch.finfo(scores_BL.dtype).min).softmax(-1) * mask_BL
-            return torch.sum(weights_BL[..., None] * states_BLD, dim=1)
+        scores_BL = self.query(self.projection(states_BLD).tanh()).squeeze(-1).float()
+        weights_BL = scores_BL.masked_fill(~mask_BL, torch.finfo(scores_BL.dtype).min).softmax(-1) * mask_BL
+        return torch.sum(weights_BL[..., None] * states_BLD, dim=1)
 
 
 class TextPooling(nn.Module):
@@ -40,24 +38,31 @@ class TextPooling(nn.Module):
             self.query_key_value.bias.zero_()
             self.output.bias.zero_()
 
-    def forward(self, states_BLD: Tensor, mask_BL: Tensor) -> Tensor:
-        heads = self.query_key_value(states_BLD).float().unflatten(-1, (3, self.heads, -1))
-        with torch.autocast(states_BLD.device.type, enabled=False):  # on short sequences, fp32 is the faster
-            query, key, value = heads.permute(2, 0, 3, 1, 4)
-            mixed = functional.scaled_dot_product_attention(query, key, value, attn_mask=mask_BL[:, None, None])
-        mixed_BLD = mixed.transpose(1, 2).flatten(2)
+    def forward(self, states_TD: Tensor, packing: Packing) -> Tensor:
+        thirds = zip(self.query_key_value.weight.chunk(3), self.query_key_value.bias.chunk(3), strict=True)
+        heads = (functional.linear(states_TD, *third).unflatten(-1, (self.heads, -1)) for third in thirds)
+        mixed_TD = packing.attend(*heads).flatten(1)
         # The weights sum to 1, so the output layer can come after the sum, and meet each token only folded into
         # equation 1's narrower projection.
         projection = self.attention.projection
-        projected_BLD = functional.linear(
-            mixed_BLD, projection.weight @ self.output.weight, projection(self.output.bias)
-        )
-        pooled_BD: Tensor = self.output(self.attention.weighted_sum(mixed_BLD, projected_BLD, mask_BL))
+        projected_TD = functional.linear(mixed_TD, projection.weight @ self.output.weight, projection(self.output.bias))
+        scores_T = self.attention.query(projected_TD.tanh()).squeeze(-1)
+        pooled_BD: Tensor = self.output(packing.weighted_sums(mixed_TD, scores_T))
         return pooled_BD
 
 
-def feed_forward(width: int, output_width: int) -> nn.Sequential:
+class MeanPooling(nn.Module):
+    def forward(self, states_TD: Tensor, packing: Packing) -> Tensor:
+        return packing.weighted_sums(states_TD, states_TD.new_zeros(len(states_TD)))
+
+
+class FirstTokenPooling(nn.Module):
+    def forward(self, states_TD: Tensor, packing: Packing) -> Tensor:
+        return torch.cat([states_BLD[:, 0] for states_BLD in packing.split(states_TD)])
+
+
+def feed_forward(width: int, hidden_width: int, output_width: int) -> nn.Sequential:
     """Equation 2's network. The normalisation makes it indifferent to the scale of an encoder's states."""
     return nn.Sequential(
-        nn.LayerNorm(width), nn.Linear(width, output_width), nn.GELU(), nn.Linear(output_width, output_width)
+        nn.LayerNorm(width), nn.Linear(width, hidden_width), nn.GELU(), nn.Linear(hidden_width, output_width)
     )

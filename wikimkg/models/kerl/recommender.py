@@ -25,7 +25,8 @@ class KerlRecommender(nn.Module):
         super().__init__()
         width = settings.entity_width
         self.history = HistoryEncoder(settings, tokenizer, encoder)
-        self.positions = nn.Parameter(torch.randn(settings.context_entities, width) * 0.02)
+        positions = torch.randn(settings.context_entities, width) * 0.02
+        self.positions = nn.Parameter(positions * settings.positional_encoding, settings.positional_encoding)
         self.entity_attention = AdditiveAttention(width, settings.attention_width)
         self.gate = nn.Linear(2 * width, 1)
         self.dropout = nn.Dropout(settings.dropout)

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from wikimkg.models.kerl.settings import KerlSettings
+from wikimkg.models.sparse import SparseMatrix
 
 
 class Edges(nn.Module):
@@ -15,11 +15,6 @@ class Edges(nn.Module):
     A message is a distinct (relation, sender). Each edge delivers one message to one receiver.
     """
 
-    senders: Tensor
-    message_of_edge: Tensor
-    first_edge_of_receiver: Tensor
-    edge_weights: Tensor
-
     def __init__(self, triples_T3: Tensor, entities: int, relations: int) -> None:
         super().__init__()
         head, relation, tail = triples_T3.T
@@ -27,18 +22,11 @@ class Edges(nn.Module):
         kind = torch.cat([relation, relation + relations])
         messages, message_of_edge = (kind * entities + sender).unique(return_inverse=True)
         _, group_of_edge, group_sizes = (kind * entities + receiver).unique(return_inverse=True, return_counts=True)
-        by_receiver = receiver.argsort(stable=True)
-        received = receiver.bincount(minlength=entities)
+        weights = 1 / group_sizes[group_of_edge]  # the paper's 1 / Z
 
         self.messages_per_kind: list[int] = (messages // entities).bincount(minlength=2 * relations).tolist()
-        buffers = {
-            "senders": messages % entities,
-            "message_of_edge": message_of_edge[by_receiver],
-            "first_edge_of_receiver": received.cumsum(0) - received,
-            "edge_weights": 1 / group_sizes[group_of_edge][by_receiver],  # the paper's 1 / Z
-        }
-        for name, tensor in buffers.items():
-            self.register_buffer(name, tensor, persistent=False)
+        self.senders = SparseMatrix.selecting(messages % entities, entities)
+        self.deliver = SparseMatrix(receiver, message_of_edge, weights, (entities, len(messages)))
 
 
 class RgcnLayer(nn.Module):
@@ -50,16 +38,9 @@ class RgcnLayer(nn.Module):
 
     def forward(self, vectors_ED: Tensor, edges: Edges) -> Tensor:
         weights = torch.einsum("kb,bio->kio", self.coefficients, self.bases)
-        sent = vectors_ED.index_select(0, edges.senders).split(edges.messages_per_kind)
+        sent = edges.senders(vectors_ED).split(edges.messages_per_kind)
         messages = torch.cat([vectors @ weight for vectors, weight in zip(sent, weights, strict=True)])
-        received_ED = functional.embedding_bag(
-            edges.message_of_edge,
-            messages.float(),
-            edges.first_edge_of_receiver,
-            mode="sum",
-            per_sample_weights=edges.edge_weights,
-        )
-        return torch.relu_(self.self_loop(vectors_ED) + received_ED.to(messages.dtype))
+        return torch.relu_(self.self_loop(vectors_ED) + edges.deliver(messages))
 
 
 class Rgcn(nn.Module):

@@ -1,6 +1,9 @@
 """KERL's hyperparameters. The defaults are the paper's, and its authors' where the paper is silent."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Pooling = Literal["attention", "mean", "cls"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -10,12 +13,21 @@ class KerlSettings:
     context_tokens: int = 512
     context_entities: int = 64
 
+    description_hidden_width: int = 1024
     text_width: int = 256
     graph_widths: tuple[int, ...] = (128, 128)
     bases: int = 8
     attention_heads: int = 4
     attention_width: int = 200
     dropout: float = 0.1
+
+    # The paper's ablations and studies
+    descriptions: bool = True
+    positional_encoding: bool = True
+    transe: bool = True
+    contrastive: bool = True
+    pooling: Pooling = "attention"
+    description_tokens: int | None = None  # None is the length that the graph was built with
 
     # The share of descriptions that each step pools anew. 1 is exact.
     refresh_share: float = 1.0

@@ -1,6 +1,5 @@
-"""The stage that caches the frozen encoder's hidden states."""
+"""The frozen encoder's hidden states for each description."""
 
-import hashlib
 import logging
 from pathlib import Path
 
@@ -8,13 +7,12 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from wikimkg.errors import WikimkgError
 from wikimkg.graph.reader import Graph
 from wikimkg.hardware import choose_hardware
 from wikimkg.packing import chunks_by_length, pad
-from wikimkg.pretrained import check_length, load_encoder
+from wikimkg.pretrained import check_length, encoder_checksum, load_encoder
 from wikimkg.progress import track
 
 log = logging.getLogger(__name__)
@@ -23,10 +21,10 @@ TOKENS_PER_CHUNK = 1024
 
 
 class DescriptionEncoder:
-    def __init__(self, name: str, max_tokens: int) -> None:
+    def __init__(self, name: str, max_tokens: int, option: str = "--max-tokens") -> None:
         self._tokenizer, model = load_encoder(name, "--encoder")
-        check_length(model, max_tokens, "--max-tokens")
-        self.checksum = _checksum(self._tokenizer, model)
+        check_length(model, max_tokens, option)
+        self.checksum = encoder_checksum(self._tokenizer, model)
         self._tokenizer.truncation_side = "right"
         self._max_tokens = max_tokens
         # Always fp32, so that the states do not depend on what the processor offers.
@@ -76,10 +74,11 @@ class DescriptionEncoder:
         return {text: states[start : start + length] for text, start, length in spans}
 
 
-def _checksum(tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel) -> str:
-    """Of what the encoder computes with, whatever its name. The pooler may be random, and plays no part."""
-    digest = hashlib.sha256(repr((sorted(tokenizer.get_vocab().items()), tokenizer("Café Noir")["input_ids"])).encode())
-    for name, weight in model.state_dict().items():
-        if not name.startswith("pooler."):
-            digest.update(weight.contiguous().numpy().data)
-    return digest.hexdigest()
+def states_at_length(graph: Graph, max_tokens: int | None) -> tuple[pd.DataFrame, Tensor]:
+    """The graph's state rows and states. Another length is encoded anew, since every state has seen its whole text."""
+    if max_tokens is None or max_tokens == graph.manifest["settings"]["max_tokens"]:
+        return graph.state_rows, graph.load_states()
+    encoder = DescriptionEncoder(graph.encoder, max_tokens, "--description-tokens")
+    if encoder.checksum != graph.manifest["sources"]["encoder"]:
+        raise WikimkgError(f"{graph.encoder} has changed since {graph.folder} was built. Build the graph again.")
+    return encoder.encode(graph.entities)
