@@ -149,7 +149,7 @@ def main() -> None:
     source.add_argument("--graph", type=Path, help="the graph folder")
     source.add_argument("--synthetic", action="store_true", help="random weights and data of ReDial's size")
     parser.add_argument("--history-encoder", help="another encoder than the preset's")
-    parser.add_argument("--steps", type=int, default=3, choices=range(1, 101), metavar="N", help="the batches to time")
+    parser.add_argument("--steps", type=int, default=2, choices=range(1, 101), metavar="N", help="the batches to time")
     parser.add_argument("--device", help="the default is a GPU when there is one")
     parser.add_argument("--json", action="store_true", help="print JSON alone")
     options = parser.parse_args()

@@ -19,7 +19,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_the_training_half_loads_nothing_of_the_building_half():
-    loaded = loaded_by("import wikimkg.training.trainer, wikimkg.evaluation.report")
+    loaded = loaded_by("import wikimkg.training.experiment, benchmarks.kerl_step")
     assert "torch" in loaded
     assert not loaded & {"prefect", "rapidfuzz", "pydantic", "pyoxigraph", "wikimkg.building"}
 
@@ -30,6 +30,17 @@ def test_the_training_half_loads_nothing_of_the_building_half():
 )
 def test_a_missing_folder_is_one_error(tmp_path, arguments, cause):
     assert_one_error(run("wikimkg", *arguments, cwd=tmp_path), cause)
+
+
+def test_an_experiment_and_a_variant_from_the_command_line(toy_graph, tiny_bert, tmp_path):
+    options = ["--graph", toy_graph, "--history-encoder", tiny_bert, "--epochs", 1, "--pretrain-epochs", 1]
+    variant = "models/toy-kerl-experiments/no-transe-seed0"
+    assert run("wikimkg", "train", *options, "--no-transe", "--out", variant, cwd=tmp_path).returncode == 0
+    result = run("wikimkg", "experiment", "convergence", *options, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.count("Training kerl") == 3
+    assert "no-transe" in result.stdout
+    assert (tmp_path / result.stdout.split()[-1]).name == "convergence.png"
 
 
 def test_the_demo_in_an_empty_folder(tmp_path):

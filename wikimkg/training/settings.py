@@ -23,7 +23,8 @@ class Schedule:
     batch_size: int = 128  # targets
     learning_rate: float = 6e-4
     encoder_learning_rate: float = 2e-5
-    self_attention_learning_rate: float = 6e-4
+    self_attention_learning_rate: float = 1e-4
+    weight_decay: float = 0.5
 
 
 PRESETS = {

@@ -33,7 +33,7 @@ class Stepper:
         rates |= dict.fromkeys(model.self_attention_parameters(), schedule.self_attention_learning_rate)
         self._peak_rates = sorted({rates[parameter] for parameter in self._tuned})
         groups = [{"params": [p for p in self._tuned if rates[p] == peak]} for peak in self._peak_rates]
-        self.optimiser = torch.optim.AdamW(groups, fused=True)
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
 
     def step(self, compute_loss: Callable[[], Tensor], rate_factor: float = 1.0) -> float:
         """Return the loss, averaged over the processes."""

@@ -14,7 +14,7 @@ from wikimkg.packing import Packing, chunks_by_length
 
 TOKENS_PER_CHUNK = {"cpu": 4096, "gpu": 2**19}
 # Activations are kept for this many bytes of states, and take about six times as many. The rest are recomputed.
-KEPT_BYTES = {"cpu": 2**28, "gpu": 2**29}
+KEPT_BYTES = {"cpu": 2**27, "gpu": 2**29}
 
 
 class DescriptionVectors(nn.Module):
