@@ -53,6 +53,8 @@ class Job:
         torch.manual_seed(0)
         model = Kerl(kerl, graph, *load_encoder(kerl.history_encoder, "--history-encoder"))
         batches = shuffled_batches(read_examples(graph, "train"), schedule.batch_size, random.Random(0))
+        if len(batches) <= self.steps:
+            raise WikimkgError(f"{graph.folder} has only {len(batches)} batches. Lower --steps, or use a larger graph.")
         return graph, model, batches[: 1 + self.steps], len(batches)
 
 

@@ -40,7 +40,7 @@ def test_an_experiment_and_a_variant_from_the_command_line(toy_graph, tiny_bert,
     assert result.returncode == 0, result.stderr
     assert result.stderr.count("Training kerl") == 3
     assert "no-transe" in result.stdout
-    assert (tmp_path / result.stdout.split()[-1]).name == "convergence.png"
+    assert (tmp_path / result.stdout.split()[-1]).name == "convergence-test.png"
 
 
 def test_the_demo_in_an_empty_folder(tmp_path):

@@ -1,16 +1,22 @@
 """What earlier releases stored must keep opening. The samples in `stored/` are never made again."""
 
+import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from wikimkg import link_titles, open_graph
 from wikimkg.evaluation.report import evaluate_run
 from wikimkg.graph.examples import Turn
 from wikimkg.graph.schema import TABLES
+from wikimkg.models.kerl.settings import KerlSettings
 from wikimkg.training.run import Run
+from wikimkg.training.settings import PRESETS, Schedule, TrainSettings
+from wikimkg.training.trainer import train_model
 
 VERSION_1 = Path(__file__).with_name("stored") / "1"
+VERSION_2 = VERSION_1.with_name("2")
 
 
 def test_a_graph_of_version_1():
@@ -36,3 +42,19 @@ def test_a_run_of_version_1():
     scores = recommender([(Turn("seeker", "hello film", (0,), (0,)),)])[0]
     assert scores.tolist() == pytest.approx([-0.14538, 0.52062, 0.59945, 0.44507, -0.14538], abs=1e-4)
     assert evaluate_run(VERSION_1 / "run", device="cpu")["targets"] == 1
+
+
+def test_a_stopped_run_of_version_2_scores_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(VERSION_2, tmp_path / "2"))
+    run = Run(Path("run"))
+    scores = run.load_recommender()([(Turn("seeker", "hello film", (0,), (0,)),)])[0]
+    assert scores.tolist() == pytest.approx([-0.16519, 0.50305, 0.57883, 0.43278, -0.16519], abs=1e-4)
+
+    preset = KerlSettings(**run.record["kerl"]), Schedule(**run.record["schedule"])
+    monkeypatch.setitem(PRESETS, "kerl-small", preset)
+    monkeypatch.setattr(Run, "create", None)  # it must not start again
+    train_model(
+        TrainSettings(graph=VERSION_1 / "graph", model="kerl-small", out=run.folder, device="cpu", precision="fp32")
+    )
+    losses = pd.read_csv("run/log.csv").query("stage == 'validation'")["loss"]
+    assert losses.tolist() == pytest.approx([1.38535, 1.38564, 1.38576], abs=3e-5)

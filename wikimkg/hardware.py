@@ -9,6 +9,8 @@ import torch
 from wikimkg.errors import WikimkgError
 from wikimkg.training.settings import Precision
 
+CPU = torch.device("cpu")
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -25,7 +27,7 @@ class Hardware:
 def choose_hardware(device: str | None = None, precision: Precision | None = None) -> Hardware:
     """Take a GPU when there is one, and bf16 only where it is native: emulated, it is far slower than fp32."""
     if device is None:
-        chosen = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        chosen = torch.accelerator.current_accelerator(check_available=True) or CPU
     else:
         try:
             chosen = torch.device(device)

@@ -1,5 +1,6 @@
 import pytest
 
+from wikimkg.training import plots
 from wikimkg.training.settings import TrainSettings
 from wikimkg.training.stepper import Stepper
 from wikimkg.training.trainer import train_model
@@ -13,6 +14,14 @@ def options(toy_graph, tiny_bert):
 @pytest.fixture
 def train(options, tmp_path):
     return lambda **changes: train_model(TrainSettings(**options | {"out": tmp_path / "run"} | changes))
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """The figures that are saved from now on."""
+    saved, save = [], plots._save
+    monkeypatch.setattr(plots, "_save", lambda figure, out: (saved.append(figure), save(figure, out)))
+    return saved
 
 
 @pytest.fixture

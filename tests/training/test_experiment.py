@@ -38,18 +38,39 @@ def settings(options, tiny_bert, tmp_path, monkeypatch):
     return ExperimentSettings(**options | {"graph": graph, "model": "kerl-small", "out": tmp_path / "studies"})
 
 
-def test_every_study_runs_and_they_share_their_runs(settings, stop_at):
+def test_every_study_runs_and_they_share_their_runs(settings, stop_at, figures):
     taken = stop_at(0)
     for name in get_args(ExperimentName):
         table, file = run_experiment(name, settings)
         assert table["variant"].unique().tolist() == list(EXPERIMENTS[name])
         pd.testing.assert_frame_equal(pd.read_csv(file), table, atol=1e-5, check_dtype=False)
-        assert imread(file.with_suffix(".png")).std() > 0.01
+        assert imread(file.with_suffix(".png")).size
+        lines = figures[-1].axes[1].lines
+        drawn = [line.get_ydata()[0] for line in lines] if name == "convergence" else list(lines[0].get_xdata())
+        assert drawn == pytest.approx(table.query("view == 'all' and metric == 'recall@10'")["value"].tolist())
         assert all(variant in format_comparison(table) for variant in EXPERIMENTS[name])
-    assert len(taken) == 2 * len(VARIANTS)
-    for variant, changes in VARIANTS.items():
+    trained = {variant: changes for variant, changes in VARIANTS.items() if variant != "40-tokens"}  # which is full
+    assert len(taken) == 2 * len(trained)
+    for variant, changes in trained.items():
         assert json.loads((settings.out / f"{variant}-seed0/run.json").read_text())["kerl"].items() >= changes.items()
-    assert len({(settings.out / f"{variant}-seed0/weights.safetensors").read_bytes() for variant in VARIANTS}) == 10
+    assert len({(settings.out / f"{variant}-seed0/weights.safetensors").read_bytes() for variant in trained}) == 10
+
+
+@pytest.mark.parametrize("option", [{"pooling": "mean"}, {"descriptions": False}])
+def test_an_option_that_would_make_variants_equal_is_refused(settings, option):
+    with pytest.raises(WikimkgError, match="Leave that option out"):
+        run_experiment("pooling", replace(settings, **option))
+
+
+def test_runs_of_a_changed_encoder_are_not_mixed(settings, stop_at, tmp_path):
+    (encoder := tmp_path / "encoder").mkdir()
+    settings = replace(settings, history_encoder=str(toy.save_bert(encoder)))
+    stop_at(3)
+    with pytest.raises(KeyboardInterrupt):
+        run_experiment("pooling", settings)
+    toy.save_bert(encoder, initializer_range=0.1)
+    with pytest.raises(WikimkgError, match="full-seed0 was trained otherwise: encoder_checksum"):
+        run_experiment("pooling", settings)
 
 
 def test_an_experiment_resumes_and_takes_more_seeds(settings, stop_at):
@@ -68,9 +89,9 @@ def test_an_experiment_resumes_and_takes_more_seeds(settings, stop_at):
 def test_another_description_length_gives_the_states_of_a_graph_built_at_it(tmp_path):
     (encoder := tmp_path / "encoder").mkdir()
     usual, short = (save_encoded_graph(tmp_path / str(length), toy.save_bert(encoder), length) for length in (40, 20))
-    rows, states = states_at_length(usual, 20)
+    rows, states = states_at_length(usual, 20, "cpu")
     assert set(rows["length"]) == {20}
     assert torch.equal(states, short.load_states())
     toy.save_bert(encoder, initializer_range=0.1)
     with pytest.raises(WikimkgError, match="has changed since"):
-        states_at_length(usual, 20)
+        states_at_length(usual, 20, "cpu")

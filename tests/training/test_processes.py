@@ -1,10 +1,11 @@
 """DDP for real, in two processes."""
 
+import shutil
+
 import pandas as pd
 import pytest
 import torch
 
-from wikimkg.errors import WikimkgError
 from wikimkg.evaluation.report import evaluate_run
 
 TWO_GPUS = pytest.param("cuda", marks=pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs"))
@@ -28,14 +29,18 @@ def test_two_processes_learn_as_one_does_from_both_their_batches(train, tmp_path
     assert evaluate_run(one, precision="fp32")["all"] == evaluate_run(two, precision="fp32")["all"]
 
 
-def test_two_processes_take_both_stages_and_an_odd_number_of_batches(train):
-    run = train(epochs=2, batch_size=7, processes=2)
-    steps = pd.read_csv(run / "log.csv")["stage"].value_counts().to_dict()
+def test_two_processes_resume_to_the_same_weights(train, tmp_path):
+    """With both stages, and three batches for the two. A folder in the weights' place stops the first try."""
+    same = {"epochs": 2, "batch_size": 7, "processes": 2, "refresh_share": 0.3}
+    straight = train(**same, out=tmp_path / "straight")
+    steps = pd.read_csv(straight / "log.csv")["stage"].value_counts().to_dict()
     assert steps == {"pre-training": 2, "training": 4, "validation": 2}
 
-
-def test_one_process_tells_the_user_what_stopped_them_all(train, tmp_path):
-    (tmp_path / "run").mkdir()
-    (tmp_path / "run/notes.txt").touch()
-    with pytest.raises(WikimkgError, match="is not a wikimkg run"):
-        train(processes=2)
+    run = shutil.copytree(straight, tmp_path / "run", ignore=shutil.ignore_patterns("weights.*"))
+    (run / "run.json").write_text((run / "run.json").read_text().replace('"finished": true', '"finished": false'))
+    (run / "weights.safetensors").mkdir()
+    with pytest.raises(IsADirectoryError):
+        train(**same)
+    assert (run / "unfinished/checkpoint.safetensors").exists()
+    (run / "weights.safetensors").rmdir()
+    assert (train(**same) / "weights.safetensors").read_bytes() == (straight / "weights.safetensors").read_bytes()

@@ -96,12 +96,15 @@ def test_a_stopped_run_takes_no_changed_encoder(train, stop_at, tmp_path):
     stop_at(6)
     with pytest.raises(KeyboardInterrupt):
         train(**TWO_EPOCHS, history_encoder=str(toy.save_bert(encoder)))
-    with pytest.raises(WikimkgError, match="has changed since"):
+    with pytest.raises(WikimkgError, match="encoder_checksum was"):
         train(**TWO_EPOCHS, history_encoder=str(toy.save_bert(encoder, initializer_range=0.1)))
+    assert evaluate_run(train(**TWO_EPOCHS, history_encoder=str(encoder), overwrite=True))["finished"]
 
 
-def test_the_report_of_a_stopped_run_says_so(stopped):
+def test_the_report_of_a_stopped_run_says_so_even_without_its_checkpoint(train, stopped):
+    shutil.rmtree(stopped / "unfinished")
     assert "has not finished" in format_report(evaluate_run(stopped))
+    assert "has not finished" not in format_report(evaluate_run(train(**TWO_EPOCHS)))
 
 
 def test_a_damaged_checkpoint_is_refused(train, stopped):

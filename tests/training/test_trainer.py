@@ -62,13 +62,16 @@ def test_training_stops_early_and_keeps_the_best_epoch(train, monkeypatch):
         assert weights.metadata() == {"epoch": "2"}
 
 
-def test_tensorboard_and_the_curves_show_the_log(train):
+def test_tensorboard_and_the_curves_show_the_log(train, figures):
     run = train(epochs=2, batch_size=5)
     events = EventAccumulator(str(run / "tensorboard")).Reload()
     for stage in ("pre-training", "training", "validation"):
         assert [event.value for event in events.Scalars(f"{stage}/loss")] == pytest.approx(losses(run, stage))
     assert [event.step for event in events.Scalars("validation/recall@10")] == [1, 2]
-    assert imread(run / "curves.png").std() > 0.01
+    assert imread(run / "curves.png").size
+    batches, validation = figures[-1].axes[1].lines
+    assert batches.get_ydata().tolist() == losses(run, "training")
+    assert validation.get_xydata().T.tolist() == [[4, 8], losses(run, "validation")]
 
 
 @pytest.mark.parametrize("name", ["states.safetensors", "triples.parquet", "state_rows.parquet"])

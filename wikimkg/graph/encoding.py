@@ -21,14 +21,21 @@ TOKENS_PER_CHUNK = 1024
 
 
 class DescriptionEncoder:
-    def __init__(self, name: str, max_tokens: int, option: str = "--max-tokens") -> None:
-        self._tokenizer, model = load_encoder(name, "--encoder")
-        check_length(model, max_tokens, option)
+    def __init__(
+        self,
+        name: str,
+        max_tokens: int,
+        device: str | None = None,
+        options: tuple[str, str] = ("--encoder", "--max-tokens"),
+    ) -> None:
+        """`options` are those that set the name and the length, for errors."""
+        self._tokenizer, model = load_encoder(name, options[0])
+        check_length(model, max_tokens, options[1])
         self.checksum = encoder_checksum(self._tokenizer, model)
         self._tokenizer.truncation_side = "right"
         self._max_tokens = max_tokens
         # Always fp32, so that the states do not depend on what the processor offers.
-        self.hardware = choose_hardware(precision="fp32")
+        self.hardware = choose_hardware(device, "fp32")
         self._model = torch.nn.Module.to(model, self.hardware.device)
         self._width: int = model.config.hidden_size
 
@@ -74,11 +81,13 @@ class DescriptionEncoder:
         return {text: states[start : start + length] for text, start, length in spans}
 
 
-def states_at_length(graph: Graph, max_tokens: int | None) -> tuple[pd.DataFrame, Tensor]:
+def states_at_length(graph: Graph, max_tokens: int | None, device: str) -> tuple[pd.DataFrame, Tensor]:
     """The graph's state rows and states. Another length is encoded anew, since every state has seen its whole text."""
     if max_tokens is None or max_tokens == graph.manifest["settings"]["max_tokens"]:
         return graph.state_rows, graph.load_states()
-    encoder = DescriptionEncoder(graph.encoder, max_tokens, "--description-tokens")
+    encoder = DescriptionEncoder(
+        graph.encoder, max_tokens, device, ("`wikimkg build --encoder`", "--description-tokens")
+    )
     if encoder.checksum != graph.manifest["sources"]["encoder"]:
         raise WikimkgError(f"{graph.encoder} has changed since {graph.folder} was built. Build the graph again.")
     return encoder.encode(graph.entities)

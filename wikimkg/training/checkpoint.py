@@ -26,6 +26,7 @@ def save_checkpoint(path: Path, progress: Progress, model: Kerl, optimiser: Opti
     tensors = {f"model/{name}": tensor for name, tensor in model.learned_state().items()}
     for name, parameter in model.named_parameters():
         tensors |= {f"{part}/{name}": tensor for part, tensor in optimiser.state.get(parameter, {}).items()}
+    path.parent.mkdir(exist_ok=True)
     save_tensors(path, tensors, {"progress": json.dumps(asdict(progress))})
 
 

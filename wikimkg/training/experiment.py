@@ -3,6 +3,7 @@
 import logging
 import shutil
 from dataclasses import fields, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,11 @@ from wikimkg.evaluation.comparison import compare_variants
 from wikimkg.evaluation.report import examples_to_score, rank_with_run
 from wikimkg.folders import claimed, replacing_file
 from wikimkg.graph.reader import Graph
-from wikimkg.hardware import Hardware, choose_hardware
+from wikimkg.hardware import choose_hardware
 from wikimkg.training.plots import draw_convergence, draw_recalls
-from wikimkg.training.run import LOG, WEIGHTS, Run
+from wikimkg.training.run import CHECKPOINT, LOG, WEIGHTS, Run
 from wikimkg.training.settings import ExperimentName, ExperimentSettings, TrainingOptions, TrainSettings
-from wikimkg.training.trainer import recipe, train_model
+from wikimkg.training.trainer import history_checksum, recipe, train_model
 
 log = logging.getLogger(__name__)
 
@@ -47,27 +48,24 @@ def run_experiment(name: ExperimentName, settings: ExperimentSettings) -> tuple[
     hardware = choose_hardware(settings.device, settings.precision)
     examples = examples_to_score(graph, settings.split)
     folder = settings.out or Path("models", f"{graph.dataset}-{settings.model}-experiments")
-    shared = {field.name: getattr(settings, field.name) for field in fields(TrainingOptions)}
-    base = replace(TrainSettings(**shared), cache=settings.cache or folder / _CACHE)
-    trainings = {
-        (variant, seed): replace(base, **VARIANTS[variant], seed=seed, out=folder / f"{variant}-seed{seed}")
-        for seed in range(settings.seeds)
-        for variant in EXPERIMENTS[name]
-    }
+    trainings = _trainings(name, settings, graph, folder)
+    runs = {variant: list(seeds) for variant, seeds in trainings.items()}
     with claimed(folder, wait=False):
-        to_train = [training for training in trainings.values() if not _is_done(training, graph, hardware)]
-        for number, training in enumerate(to_train, len(trainings) - len(to_train) + 1):
-            log.info("Run %d of %d", number, len(trainings))
+        checksum = history_checksum(settings, graph)
+        to_train = [
+            training
+            for seeds in trainings.values()
+            for run, training in seeds.items()
+            if not _is_done(run, recipe(training, graph, hardware, checksum))
+        ]
+        for number, training in enumerate(sorted(to_train, key=attrgetter("seed")), 1):
+            log.info("Run %d of the %d still to train", number, len(to_train))
             train_model(training)
         shutil.rmtree(folder / _CACHE, ignore_errors=True)
 
-        runs = {
-            variant: [folder / f"{variant}-seed{seed}" for seed in range(settings.seeds)]
-            for variant in EXPERIMENTS[name]
-        }
         ranks = {variant: [rank_with_run(Run(run), examples, hardware) for run in runs[variant]] for variant in runs}
         table = compare_variants(ranks).assign(split=settings.split)
-        with replacing_file(table_file := folder / f"{name}.csv") as draft:
+        with replacing_file(table_file := folder / f"{name}-{settings.split}.csv") as draft:
             table.to_csv(draft, index=False, float_format="%.5f")
         about = f"{settings.model} on {graph.dataset}, {settings.seeds} seed(s)"
         if name == "convergence":
@@ -78,10 +76,29 @@ def run_experiment(name: ExperimentName, settings: ExperimentSettings) -> tuple[
     return table, table_file
 
 
-def _is_done(training: TrainSettings, graph: Graph, hardware: Hardware) -> bool:
-    if not (training.out and (training.out / WEIGHTS).exists()):
+def _trainings(
+    name: ExperimentName, settings: ExperimentSettings, graph: Graph, folder: Path
+) -> dict[str, dict[Path, TrainSettings]]:
+    """For each variant, each seed's folder and settings."""
+    studied = {option for variant in EXPERIMENTS[name] for option in VARIANTS[variant]}
+    for option in sorted(studied | {"descriptions"}):  # every study varies something about the descriptions
+        if getattr(settings, option) != getattr(TrainingOptions, option):
+            raise WikimkgError(f"The {name} experiment sets {option.replace('_', '-')} itself. Leave that option out.")
+    shared = {field.name: getattr(settings, field.name) for field in fields(TrainingOptions)}
+    base = replace(TrainSettings(**shared), cache=settings.cache or folder / _CACHE)
+    as_built = {"description_tokens": graph.manifest["settings"].get("max_tokens")}
+    trainings = {}
+    for variant in EXPERIMENTS[name]:
+        trained = "full" if VARIANTS[variant] == as_built else variant
+        runs = {seed: folder / f"{trained}-seed{seed}" for seed in range(settings.seeds)}
+        trainings[variant] = {run: replace(base, **VARIANTS[trained], seed=seed, out=run) for seed, run in runs.items()}
+    return trainings
+
+
+def _is_done(folder: Path, wanted: dict[str, Any]) -> bool:
+    if not ((folder / WEIGHTS).exists() or (folder / CHECKPOINT).exists()):
         return False
-    run = Run(training.out)
-    if differences := run.differences(recipe(training, graph, hardware)):
-        raise WikimkgError(f"{run.folder} was trained otherwise: {differences}. Give --out another folder.")
+    run = Run(folder)
+    if differences := run.differences(wanted):
+        raise WikimkgError(f"{folder} was trained otherwise: {differences}. Give --out another folder.")
     return run.finished

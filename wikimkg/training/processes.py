@@ -24,6 +24,8 @@ logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
 def make_fabric(hardware: Hardware, processes: int = 1) -> Fabric:
     """GPUs are taken in order, from the one that `hardware` names."""
     kind, first = hardware.device.type, hardware.device.index or 0
+    if kind not in ("cpu", "cuda", "mps"):
+        raise WikimkgError(f"Training cannot use a {kind} device. Give --device cpu, cuda or mps.")
     if kind != "cpu" and first + processes > (present := torch.accelerator.device_count()):
         raise WikimkgError(f"--processes is {processes}, but there are {present - first} GPUs to use. Lower it.")
     # Each stage leaves some weights unused, and the buffers are large and already equal.

@@ -14,7 +14,15 @@ from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from wikimkg.errors import WikimkgError
-from wikimkg.folders import check_replaceable, claimed, read_record, record_header, replacing, write_json
+from wikimkg.folders import (
+    check_replaceable,
+    claimed,
+    read_record,
+    record_header,
+    replacing,
+    replacing_file,
+    write_json,
+)
 from wikimkg.graph.reader import Graph
 from wikimkg.models.kerl.model import Kerl
 from wikimkg.models.kerl.recommender import KerlRecommender
@@ -51,7 +59,7 @@ def reserved(folder: Path, recipe: Mapping[str, Any], overwrite: bool) -> Iterat
         check_replaceable(folder, RECORD, "run", FORMAT_VERSION)
         stopped = _stopped_run(folder, recipe)
         if not stopped and not overwrite:
-            if (folder / CHECKPOINT).exists():
+            if _is_unfinished(folder) and (folder / CHECKPOINT).exists():
                 raise WikimkgError(
                     f"{folder} holds an unfinished training that differs: {Run(folder).differences(recipe)}. "
                     "Match it to resume, give --out another folder, or add --overwrite."
@@ -61,11 +69,12 @@ def reserved(folder: Path, recipe: Mapping[str, Any], overwrite: bool) -> Iterat
         yield stopped
 
 
+def _is_unfinished(folder: Path) -> bool:
+    return (folder / RECORD).exists() and read_record(folder / RECORD, "run", FORMAT_VERSION).get("finished") is False
+
+
 def _stopped_run(folder: Path, recipe: Mapping[str, Any]) -> "Run | None":
-    if not (folder / UNFINISHED).exists():
-        return None
-    run = Run(folder)
-    return None if run.differences(recipe) else run
+    return run if _is_unfinished(folder) and not (run := Run(folder)).differences(recipe) else None
 
 
 class Run:
@@ -80,7 +89,7 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        return not (self.folder / UNFINISHED).exists()
+        return bool(self.record.get("finished", True))  # version 1 does not say
 
     def differences(self, recipe: Mapping[str, Any]) -> str:
         """In words, where this run was not trained by `recipe`."""
@@ -101,7 +110,7 @@ class Run:
             history.encoder.config.save_pretrained(draft / HISTORY_ENCODER)
             (draft / UNFINISHED).mkdir()
             header = record_header("run", FORMAT_VERSION)
-            write_json(draft / RECORD, {**header, **about, "vocabulary": len(history.tokenizer)})
+            write_json(draft / RECORD, {**header, **about, "vocabulary": len(history.tokenizer), "finished": False})
             for name in (WEIGHTS, LOG, CURVES):  # of a run that is being overwritten
                 (folder / name).unlink(missing_ok=True)
 
@@ -112,6 +121,8 @@ class Run:
         shutil.rmtree(self.folder / CACHE, ignore_errors=True)  # first, as it is slow and can be made again
         for draft in self.folder.glob(".*.draft-*"):  # of a killed process
             draft.unlink()
+        with replacing_file(self.folder / RECORD) as draft:
+            write_json(draft, self.record | {"finished": True})
         shutil.rmtree(self.folder / UNFINISHED)
 
     def load_recommender(self) -> KerlRecommender:

@@ -74,7 +74,7 @@ class TrainingOptions:
     batch_size: int | None = None
     """The targets that each process takes in one step."""
     learning_rate: float | None = None
-    """The peak rate of all but the history encoder."""
+    """The peak rate of all but the history encoder and the poolings' self-attention."""
     dropout: float | None = None
     """The dropout on the user's vector."""
     history_encoder: str | None = None
@@ -94,7 +94,7 @@ class TrainingOptions:
     description_tokens: int | None = None
     """Encode the descriptions anew at this length. The default is the graph's."""
     refresh_share: float | None = None
-    """The share of descriptions that each step pools anew. 1 is exact, and less is faster."""
+    """The share of descriptions that each step pools anew, rounded down to 1/2, 1/3 and so on. 1 is exact."""
     device: str | None = None
     """A torch device, such as cpu or cuda:1. The default is a GPU when there is one."""
     precision: Precision | None = None

@@ -21,7 +21,7 @@ from wikimkg.training.loop import Loop
 from wikimkg.training.plan import MAIN, PRETRAINING, plan_stage
 from wikimkg.training.processes import launch
 from wikimkg.training.run import CACHE, Run, default_folder, reserved
-from wikimkg.training.settings import TrainSettings
+from wikimkg.training.settings import TrainingOptions, TrainSettings
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +32,17 @@ def train_model(settings: TrainSettings) -> Path:
     graph = Graph(settings.graph)
     graph.verify()
     hardware = choose_hardware(settings.device, settings.precision)
-    folder = settings.out or default_folder(f"{graph.dataset}-{settings.model}", recipe(settings, graph, hardware))
-    launch(partial(_train, settings, graph, hardware, folder), hardware, settings.processes)
+    about = recipe(settings, graph, hardware, history_checksum(settings, graph))
+    folder = settings.out or default_folder(f"{graph.dataset}-{settings.model}", about)
+    launch(partial(_train, settings, graph, hardware, about, folder), hardware, settings.processes)
     return folder
 
 
-def recipe(settings: TrainSettings, graph: Graph, hardware: Hardware) -> dict[str, Any]:
+def history_checksum(options: TrainingOptions, graph: Graph) -> str:
+    return encoder_checksum(*load_encoder(options.resolve(graph.dataset)[0].history_encoder, "--history-encoder"))
+
+
+def recipe(settings: TrainSettings, graph: Graph, hardware: Hardware, checksum_of_encoder: str) -> dict[str, Any]:
     """All that decides the weights. A stopped training resumes only under the same."""
     kerl, schedule = settings.resolve(graph.dataset)
     return {
@@ -49,11 +54,13 @@ def recipe(settings: TrainSettings, graph: Graph, hardware: Hardware) -> dict[st
         "precision": hardware.precision,
         "processes": settings.processes,
         "graph_checksum": graph.checksum,
+        "encoder_checksum": checksum_of_encoder,
     }
 
 
-def _train(settings: TrainSettings, graph: Graph, hardware: Hardware, folder: Path, fabric: Fabric) -> None:
-    about = recipe(settings, graph, hardware)
+def _train(
+    settings: TrainSettings, graph: Graph, hardware: Hardware, about: dict[str, Any], folder: Path, fabric: Fabric
+) -> None:
     kerl, schedule = settings.resolve(graph.dataset)
     with reserved(folder, about, settings.overwrite) if fabric.is_global_zero else nullcontext() as stopped:
         examples, validation = _examples(graph, "train"), _examples(graph, "valid")
@@ -61,14 +68,9 @@ def _train(settings: TrainSettings, graph: Graph, hardware: Hardware, folder: Pa
         torch.manual_seed(settings.seed)
         tokenizer, encoder = load_encoder(kerl.history_encoder, "--history-encoder")
         check_length(encoder, kerl.context_tokens, "--context-tokens")
-        checksum = encoder_checksum(tokenizer, encoder)
-        model = Kerl(kerl, graph, tokenizer, encoder).to(fabric.device)
-        if stopped and stopped.record["encoder_checksum"] != checksum:
-            raise WikimkgError(
-                f"{kerl.history_encoder} has changed since {folder} was started. Restore it, or give another --out."
-            )
+        model = Kerl(kerl, graph, tokenizer, encoder, fabric.device)
         if fabric.is_global_zero and not stopped:
-            Run.create(folder, graph, model, about | {"encoder_checksum": checksum})
+            Run.create(folder, graph, model, about)
         fabric.barrier()
         run = Run(folder)
 
@@ -80,7 +82,7 @@ def _train(settings: TrainSettings, graph: Graph, hardware: Hardware, folder: Pa
             batches = [validation, *(batch for epoch in plan for step in epoch.steps for batch in step)]
             contexts = (example.context for batch in batches for example in batch)
             history.frozen_states = cache = FrozenStates(
-                settings.cache or folder / CACHE, history, checksum, hardware, contexts
+                settings.cache or folder / CACHE, history, about["encoder_checksum"], hardware, contexts
             )
             cache.fill(fabric.global_rank, fabric.world_size)
             fabric.barrier()

@@ -12,6 +12,7 @@ from wikimkg.errors import WikimkgError
 from wikimkg.graph.encoding import states_at_length
 from wikimkg.graph.examples import Example
 from wikimkg.graph.reader import Graph
+from wikimkg.hardware import CPU
 from wikimkg.models.kerl.descriptions import DescriptionVectors, FreeVectors
 from wikimkg.models.kerl.losses import contrastive_loss, transe_loss
 from wikimkg.models.kerl.pooling import TextPooling
@@ -26,7 +27,12 @@ class Kerl(nn.Module):
     triples: Tensor
 
     def __init__(
-        self, settings: KerlSettings, graph: Graph, tokenizer: PreTrainedTokenizerBase, encoder: PreTrainedModel
+        self,
+        settings: KerlSettings,
+        graph: Graph,
+        tokenizer: PreTrainedTokenizerBase,
+        encoder: PreTrainedModel,
+        device: torch.device = CPU,
     ) -> None:
         super().__init__()
         if graph.triples.empty:
@@ -39,10 +45,11 @@ class Kerl(nn.Module):
         triples = torch.stack([torch.tensor(column) for column in (head, relation, tail)], dim=1)
         self.register_buffer("triples", triples, persistent=False)
 
-        self.descriptions = _first_layer(settings, graph)
+        self.descriptions = _first_layer(settings, graph, device)
         self.rgcn = Rgcn(settings, triples, len(graph.entities), len(names))
         self.relations = nn.Parameter(torch.randn(len(names), settings.entity_width) * 0.1)
         self.recommender = KerlRecommender(settings, graph, tokenizer, encoder)
+        self.to(device)
 
     def entity_vectors(self, *groups: Tensor) -> list[Tensor]:
         """The vectors of each group of entities, from one pass over the graph."""
@@ -114,10 +121,10 @@ class Kerl(nn.Module):
         return functional.cross_entropy(scores_BI.index_select(0, rows), targets)
 
 
-def _first_layer(settings: KerlSettings, graph: Graph) -> nn.Module:
+def _first_layer(settings: KerlSettings, graph: Graph, device: torch.device) -> nn.Module:
     if not settings.descriptions:
         return FreeVectors(len(graph.entities), settings.text_width)
-    state_rows, states = states_at_length(graph, settings.description_tokens)
+    state_rows, states = states_at_length(graph, settings.description_tokens, str(device))
     spans = state_rows.set_index("entity_id").loc[graph.entities["entity_id"], ["length", "start"]]
     return DescriptionVectors(settings, states, torch.tensor(spans.to_numpy()))
 
