@@ -28,7 +28,7 @@ class Schedule:
 
 
 PRESETS = {
-    "kerl": (KerlSettings(), Schedule()),
+    "kerl": (KerlSettings(refresh_share=APPROXIMATE_SHARE), Schedule()),
     "kerl-small": (
         KerlSettings(
             history_encoder=MINILM,

@@ -1,4 +1,4 @@
-"""KERL's hyperparameters. The defaults are the paper's, and its authors' where the paper is silent."""
+"""KERL's hyperparameters. The defaults are the paper's. Where it is silent, they are its authors' or our own."""
 
 from dataclasses import dataclass
 from typing import Literal
