@@ -29,13 +29,16 @@ from wikimkg.errors import WikimkgError
 from wikimkg.graph.examples import read_examples
 from wikimkg.graph.reader import Graph
 from wikimkg.hardware import Hardware, choose_hardware, keep_freed_memory
+from wikimkg.models.kerl import APPROXIMATE_SHARE
+from wikimkg.models.kerl.cache import FrozenStates
 from wikimkg.models.kerl.model import Kerl
+from wikimkg.models.kerl.settings import KerlSettings
+from wikimkg.models.presets import resolve
 from wikimkg.pretrained import load_encoder
 from wikimkg.progress import show_log
-from wikimkg.training.cache import FrozenStates
 from wikimkg.training.plan import Batch, shuffled_batches
 from wikimkg.training.processes import make_fabric
-from wikimkg.training.settings import APPROXIMATE_SHARE, TrainSettings
+from wikimkg.training.settings import TrainSettings
 from wikimkg.training.stepper import MAX_GRADIENT_NORM, Stepper
 
 log = logging.getLogger("wikimkg.benchmark")
@@ -49,7 +52,9 @@ class Job:
     def load(self, refresh_share: float = 1.0) -> tuple[Graph, Kerl, list[Batch], int]:
         """The graph, the model, a batch to warm up with and then those to time, and the steps in an epoch."""
         graph = Graph(self.settings.graph)
-        kerl, schedule = replace(self.settings, refresh_share=refresh_share).resolve(graph.dataset)
+        preset = resolve(replace(self.settings, refresh_share=refresh_share), graph.dataset)
+        kerl, schedule = preset.settings, preset.schedule
+        assert isinstance(kerl, KerlSettings)
         torch.manual_seed(0)
         model = Kerl(kerl, graph, *load_encoder(kerl.history_encoder, "--history-encoder"))
         batches = shuffled_batches(read_examples(graph, "train"), schedule.batch_size, random.Random(0))
@@ -62,7 +67,9 @@ def time_reference(job: Job, hardware: Hardware) -> dict[str, float]:
     graph, model, (warm_up, *batches), _ = job.load()
     reference = ReferenceKerl(model, graph, hardware.device)
     tuned = [parameter for parameter in reference.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(tuned, job.settings.resolve(graph.dataset)[1].encoder_learning_rate, fused=True)
+    optimiser = torch.optim.AdamW(
+        tuned, resolve(job.settings, graph.dataset).schedule.encoder_learning_rate, fused=True
+    )
 
     def step(batch: Batch, description_vectors: torch.Tensor) -> None:
         reference.backpropagate(batch, description_vectors)
@@ -81,12 +88,12 @@ def time_reference(job: Job, hardware: Hardware) -> dict[str, float]:
 
 def time_package(job: Job, hardware: Hardware, refresh_share: float) -> dict[str, float]:
     graph, model, batches, steps_in_epoch = job.load(refresh_share)
-    stepper = Stepper(make_fabric(hardware), model, job.settings.resolve(graph.dataset)[1])
+    stepper = Stepper(make_fabric(hardware), model, resolve(job.settings, graph.dataset).schedule)
     figures = {"cache_seconds": 0.0, "cache_gib": 0.0}
     with tempfile.TemporaryDirectory() as folder:
         if (history := model.recommender.history).packs:
             contexts = [example.context for batch in batches for example in batch]
-            history.frozen_states = cache = FrozenStates(Path(folder), history, "", hardware, contexts)
+            history.frozen_states = cache = FrozenStates(Path(folder), history, hardware, contexts)
             scale = steps_in_epoch / len(batches)
             figures = {"cache_seconds": _seconds(cache.fill, hardware) * scale, "cache_gib": cache.size / 2**30 * scale}
         steps = (partial(stepper.step, partial(model.recommendation_loss, batch)) for batch in batches)

@@ -1,6 +1,7 @@
 """What earlier releases stored must keep opening. The samples in `stored/` are never made again."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,9 +11,10 @@ from wikimkg import link_titles, open_graph
 from wikimkg.evaluation.report import evaluate_run
 from wikimkg.graph.examples import Turn
 from wikimkg.graph.schema import TABLES
+from wikimkg.models.kerl import PRESETS
 from wikimkg.models.kerl.settings import KerlSettings
 from wikimkg.training.run import Run
-from wikimkg.training.settings import PRESETS, Schedule, TrainSettings
+from wikimkg.training.settings import Schedule, TrainSettings
 from wikimkg.training.trainer import train_model
 
 VERSION_1 = Path(__file__).with_name("stored") / "1"
@@ -50,7 +52,9 @@ def test_a_stopped_run_of_version_2_scores_and_resumes(tmp_path, monkeypatch):
     scores = run.load_recommender()([(Turn("seeker", "hello film", (0,), (0,)),)])[0]
     assert scores.tolist() == pytest.approx([-0.16519, 0.50305, 0.57883, 0.43278, -0.16519], abs=1e-4)
 
-    preset = KerlSettings(**run.record["kerl"]), Schedule(**run.record["schedule"])
+    preset = replace(
+        PRESETS["kerl-small"], settings=KerlSettings(**run.settings), schedule=Schedule(**run.record["schedule"])
+    )
     monkeypatch.setitem(PRESETS, "kerl-small", preset)
     monkeypatch.setattr(Run, "create", None)  # it must not start again
     train_model(

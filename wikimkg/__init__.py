@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from wikimkg.errors import WikimkgError
 
 if TYPE_CHECKING:
-    from wikimkg.api import build_graph, link_titles, open_graph
+    from wikimkg.api import build_graph, link_titles, open_graph, open_run, recommend
 
 # Large pages for large tensors: page faults would take a quarter of a training step on Linux. torch reads it once.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __version__ = "0.1.0"
-__all__ = ["WikimkgError", "build_graph", "link_titles", "open_graph"]
+__all__ = ["WikimkgError", "build_graph", "link_titles", "open_graph", "open_run", "recommend"]
 
 
 def __getattr__(name: str) -> object:

@@ -12,8 +12,11 @@ from wikimkg.building.settings import BuildSettings
 from wikimkg.errors import WikimkgError
 from wikimkg.graph.reader import Graph
 from wikimkg.linking.settings import LinkSettings
+from wikimkg.training.settings import Precision
 lazy from wikimkg.building import launch
 lazy from wikimkg.linking.job import link_and_keep
+lazy from wikimkg.recommending.advisor import Advisor, Chat
+lazy from wikimkg.recommending.requests import Recommendation
 lazy from wikimkg.userfiles.title_list import read_title_list, title_list_of
 
 type PathLike = str | os.PathLike[str]
@@ -48,6 +51,18 @@ def build_graph(**options: Any) -> Graph:
 def open_graph(folder: PathLike) -> Graph:
     """Open a built graph. Its `links`, `entities`, `triples` and `utterances` are DataFrames."""
     return Graph(Path(folder))
+
+
+def open_run(folder: PathLike, *, device: str | None = None, precision: Precision | None = None) -> Advisor:
+    """Load a trained run once. Its `recommend(chat, top=10)` then answers as `wikimkg.recommend` does."""
+    return Advisor(Path(folder), device, precision)
+
+
+def recommend(
+    run: PathLike, chat: Chat, top: int = 10, *, device: str | None = None, precision: Precision | None = None
+) -> list[Recommendation]:
+    """The best films for a text, or for messages like `{"role": "user", "content": "I loved Alien"}`, with reasons."""
+    return open_run(run, device=device, precision=precision).recommend(chat, top)
 
 
 def _settings[T: LinkSettings](kind: type[T], options: dict[str, Any]) -> T:

@@ -17,10 +17,15 @@ from wikimkg.training.settings import MINILM, ExperimentName, ExperimentSettings
 lazy from wikimkg.building import launch
 lazy from wikimkg.building.summary import summarise_links
 lazy from wikimkg.demo import run_demo
-lazy from wikimkg.evaluation.comparison import format_comparison
+lazy from wikimkg.evaluation import table as results
+lazy from wikimkg.evaluation.comparison import compare_systems, format_comparison
 lazy from wikimkg.evaluation.report import evaluate_run, format_report
+lazy from wikimkg.evaluation.systems import open_systems
+lazy from wikimkg.hardware import choose_hardware
 lazy from wikimkg.linking import review as link_review
 lazy from wikimkg.linking.job import link_file
+lazy from wikimkg.recommending.advisor import Advisor
+lazy from wikimkg.recommending.requests import answer_as_json, check_request, format_answer, read_request
 lazy from wikimkg.training.experiment import run_experiment
 lazy from wikimkg.training.trainer import train_model
 lazy from wikimkg.wikimedia.wikipedia import ActionApi
@@ -33,6 +38,9 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
 )
 Flag = Annotated[bool, Parameter(negative=())]
+Split = Annotated[Literal["train", "valid", "test"], Parameter(help="The dialogues to score.")]
+Device = Annotated[str | None, Parameter(help="A torch device, such as cpu or cuda:1. The default is a GPU, if any.")]
+PrecisionOption = Annotated[Precision | None, Parameter(help="The default is bf16 where the hardware has it natively.")]
 LinkOptions = Annotated[LinkSettings | None, Parameter(name="*")]
 BuildOptions = Annotated[BuildSettings | None, Parameter(name="*")]
 TrainOptions = Annotated[TrainSettings | None, Parameter(name="*")]
@@ -119,27 +127,100 @@ def evaluate(
     run: Path,
     /,
     *,
-    split: Literal["train", "valid", "test"] = "test",
+    split: Split = "test",
     json: Flag = False,
-    device: str | None = None,
-    precision: Precision | None = None,
+    rankings: Path | None = None,
+    graph: Path | None = None,
+    device: Device = None,
+    precision: PrecisionOption = None,
 ) -> None:
-    """Score a trained run, beside popularity.
+    """Score a trained run or another system's rankings, beside the popularity and echo baselines.
 
     Args:
-        run: The run folder.
-        split: The dialogues to score.
+        run: The run folder, or a Parquet file of rankings.
         json: Print JSON alone.
-        device: A torch device, such as cpu or cuda:1. The default is a GPU when there is one.
-        precision: The default is bf16 where the hardware has it natively.
+        rankings: A Parquet file to write the rankings to.
+        graph: The graph whose dialogues a rankings file ranks.
     """
-    report = evaluate_run(run, split, device, precision)
+    report = evaluate_run(run, split, device, precision, graph, rankings)
     print(json_module.dumps(report, indent=2) if json else format_report(report))
 
 
 @app.command(sort_key=8)
+def recommend(
+    run: Path,
+    text: str | None = None,
+    /,
+    *,
+    dialogues: Path | None = None,
+    top: int = 10,
+    json: Flag = False,
+    device: Device = None,
+    precision: PrecisionOption = None,
+) -> None:
+    """Recommend films, each with a reason. Those that the text names are left out.
+
+    Args:
+        run: The run folder.
+        text: What a user says, such as "I loved Alien".
+        dialogues: A JSON Lines file of chats, in place of a text.
+        top: How many films to give.
+        json: Print one line of JSON for each dialogue.
+    """
+    chats = read_request(text, dialogues)
+    check_request([chat.messages for chat in chats], top)
+    answers = Advisor(run, device, precision).recommend_each([chat.messages for chat in chats], top)
+    for chat, films in zip(chats, answers, strict=True):
+        print(answer_as_json(chat.id, films) if json else format_answer(chat.id if dialogues else None, films))
+
+
+@app.command(sort_key=9)
+def compare(
+    *runs: Path,
+    split: Split = "test",
+    json: Flag = False,
+    graph: Path | None = None,
+    device: Device = None,
+    precision: PrecisionOption = None,
+) -> None:
+    """Give the paired difference of each run from the first.
+
+    Args:
+        runs: Run folders, or Parquet files of rankings.
+        json: Print JSON alone.
+        graph: The graph whose dialogues the files rank. The default is the first run's.
+    """
+    table = compare_systems(open_systems(runs, graph), split, choose_hardware(device, precision))
+    print(table.to_json(orient="records", indent=2) if json else format_comparison(table))
+
+
+@app.command(sort_key=10)
+def table(
+    run: Path,
+    /,
+    *more: Path,
+    into: list[Path] | None = None,
+    split: Split = "test",
+    device: Device = None,
+    precision: PrecisionOption = None,
+) -> None:
+    """Score runs, and print a table of results in Markdown. Runs that differ only by seed share a row.
+
+    Args:
+        run: A run folder.
+        more: Other run folders.
+        into: A Markdown file whose table to replace. It may be given more than once.
+    """
+    for page in into or []:
+        results.check_page(page)
+    print(markdown := results.results_table([run, *more], split, choose_hardware(device, precision)))
+    for page in into or []:
+        results.write_into(page, markdown)
+
+
+@app.command(sort_key=11)
 def experiment(name: ExperimentName, /, *, settings: ExperimentOptions = None) -> None:
-    """Train and compare the variants of one of the KERL paper's studies. The same command resumes.
+    """Train and compare the variants of one of the papers' studies. The same command resumes.
 
     Args:
         name: The study.

@@ -21,7 +21,7 @@ def test_one_dialogue_or_none_gives_no_interval():
 def test_differences_are_paired_and_seeds_are_averaged():
     def ranks(hits):
         rank = np.where(np.arange(400) < hits, 1, 99)
-        return pd.DataFrame({"dialogue": range(400), "all": rank, "new": np.nan})
+        return pd.DataFrame({"dialogue": range(400), "turn": 1, "all": rank, "new": np.nan})
 
     table = compare_variants({"full": [ranks(200)] * 2, "less": [ranks(190), ranks(186)], "same": [ranks(200)] * 2})
     full, less, same = table.query("view == 'all' and metric == 'recall@1'").itertuples()
@@ -30,4 +30,4 @@ def test_differences_are_paired_and_seeds_are_averaged():
     assert less.high > full.value  # only pairing shows the loss
     assert less.difference_low < less.difference < less.difference_high < 0
     assert same.difference_low == same.difference_high == 0
-    assert ["*" in line for line in format_comparison(table).splitlines()[-3:]] == [False, True, False]
+    assert ["*" in line for line in format_comparison(table).splitlines()[4:7]] == [False, True, False]

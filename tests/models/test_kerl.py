@@ -27,7 +27,7 @@ def make_model(toy_graph, tiny_bert):
         tokenizer, encoder = load_encoder(encoder, "--history-encoder")
         torch.manual_seed(0)
         model = Kerl(KerlSettings(**settings), Graph(graph), tokenizer, encoder).eval()
-        model.store_entity_vectors()
+        model.before_validation()
         return model
 
     return make

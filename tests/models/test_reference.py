@@ -17,10 +17,10 @@ from wikimkg.graph.reader import Graph
 from wikimkg.graph.writer import write_graph
 from wikimkg.hardware import choose_hardware
 from wikimkg.models.kerl import descriptions, history
+from wikimkg.models.kerl.cache import FrozenStates
 from wikimkg.models.kerl.model import Kerl
 from wikimkg.models.kerl.settings import KerlSettings
 from wikimkg.pretrained import load_encoder
-from wikimkg.training.cache import FrozenStates
 
 CPU = torch.device("cpu")
 SMALL = {
@@ -144,7 +144,7 @@ def test_the_exact_path_gives_the_references_loss_and_gradients(twins, tmp_path,
     encoder = model.recommender.history
     assert encoder.packs == (family != "electra" and device == "cpu")
     if encoder.packs:
-        encoder.frozen_states = FrozenStates(tmp_path, encoder, "", hardware, [example.context for example in batch])
+        encoder.frozen_states = FrozenStates(tmp_path, encoder, hardware, [example.context for example in batch])
         encoder.frozen_states.fill()
 
     loss = model.recommendation_loss(batch)

@@ -34,6 +34,7 @@ def test_each_preset_learns_twenty_toy_dialogues(train, request, model, encoder,
     assert report["targets"] == report["new"]["targets"] == toy.FILMS
     assert report["all"]["recall@1"] >= 0.9
     assert report["popularity"]["all"]["recall@10"] == 0  # all twenty tie
+    assert report["echo"]["all"]["recall@50"] == 0
     assert f"all  {model}" in format_report(report)
 
 

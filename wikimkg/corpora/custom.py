@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from wikimkg.corpora.corpus import MAX_MESSAGE_CHARACTERS, Corpus, Dialogue, Message, Role, assemble, hold_out
-from wikimkg.corpora.files import read_dialogue_lines
+from wikimkg.corpora.files import first_fault, read_dialogue_lines
 from wikimkg.errors import WikimkgError
 from wikimkg.folders import sha256
 from wikimkg.userfiles.text import TextFile
@@ -69,7 +69,7 @@ def read_custom(data: Path, dialogue_files: Sequence[Path], seed: int) -> Corpus
     for number, path in enumerate(dialogue_files, 1):
         text = TextFile(path)
         checksums[f"{path.name} ({number})" if path.name in checksums else path.name] = text.checksum
-        dialogues += _read_dialogues(text, path)
+        dialogues += read_chats(text, path)
     return assemble(catalogue, hold_out(dialogues, "test", seed), seed, CREDIT, checksums, marks_films=False)
 
 
@@ -106,16 +106,27 @@ def _name_words(path: Path) -> set[str]:
     return set(re.findall("[a-z]+", path.stem.casefold()))
 
 
-def _read_dialogues(text: TextFile, path: Path) -> Iterator[Dialogue]:
+def read_chats(text: TextFile, path: Path) -> Iterator[Dialogue]:
     named = {_SPLITS[word] for word in _name_words(path) & _SPLITS.keys()}
     file_split = named.pop() if len(named) == 1 else "train"
     for number, (place, record) in enumerate(read_dialogue_lines(text, _Dialogue), 1):
-        for message in record.messages:
-            if message.role not in _ROLES.keys() | _NOT_SPEAKERS:
-                raise WikimkgError(f"{place}: a message's role is {message.role!r}. Make it user or assistant.")
-        if record.messages and not any("content" in message.model_fields_set for message in record.messages):
-            raise WikimkgError(f'{place}: no message has a "content". Put each message\'s text under that key.')
-        messages = [
-            Message(_ROLES[message.role], message.content) for message in record.messages if message.role in _ROLES
-        ]
-        yield Dialogue(record.id or f"{path.stem}-{number}", record.split or file_split, place, messages)
+        yield Dialogue(record.id or f"{path.stem}-{number}", record.split or file_split, place, _spoken(record, place))
+
+
+def messages_of(messages: object) -> list[Message]:
+    """From a list of messages in chat form."""
+    try:
+        return _spoken(_Dialogue.model_validate({"messages": messages}), "The dialogue")
+    except ValidationError as error:
+        raise WikimkgError(
+            f'{first_fault(error)}. Give a text, or messages like {{"role": "user", "content": "I loved Alien"}}.'
+        ) from None
+
+
+def _spoken(record: _Dialogue, place: str) -> list[Message]:
+    for message in record.messages:
+        if message.role not in _ROLES.keys() | _NOT_SPEAKERS:
+            raise WikimkgError(f"{place}: a message's role is {message.role!r}. Make it user or assistant.")
+    if record.messages and not any("content" in message.model_fields_set for message in record.messages):
+        raise WikimkgError(f'{place}: no message has a "content". Put each message\'s text under that key.')
+    return [Message(_ROLES[message.role], message.content) for message in record.messages if message.role in _ROLES]

@@ -51,11 +51,14 @@ def read_dialogue_lines[T: BaseModel](text: TextFile, model: type[T]) -> Iterato
         try:
             yield place, model.model_validate(record)
         except ValidationError as error:
-            fault = error.errors()[0]
             raise WikimkgError(
-                f"{place}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}. "
-                "Mend or remove that line: it must hold one whole dialogue."
+                f"{place}: {first_fault(error)}. Mend or remove that line: it must hold one whole dialogue."
             ) from None
+
+
+def first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
 
 
 def _folder_with(root: File, landmark: str) -> File:

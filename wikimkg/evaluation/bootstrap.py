@@ -8,7 +8,7 @@ COVERAGE = 0.95
 
 
 def intervals(values: pd.DataFrame) -> dict[str, list[float] | None]:
-    """The interval of each column's mean. The rows are targets, indexed by dialogue. One dialogue gives none."""
+    """The interval of each column's mean. The index's first level is the dialogue. One dialogue gives none."""
     dialogues = values.groupby(level=0)
     sums, sizes = dialogues.sum().to_numpy(), dialogues.size().to_numpy()
     if len(sizes) < 2:

@@ -1,81 +1,100 @@
-"""A run's scores beside the popularity baseline."""
+"""One system's scores, with their intervals and slices, beside the baselines."""
 
-import logging
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from wikimkg.errors import WikimkgError
+from wikimkg.evaluation.baselines import BASELINES, baselines
 from wikimkg.evaluation.bootstrap import intervals
-from wikimkg.evaluation.metrics import RECALLS, VIEWS, hits, rank_targets, recalls
-from wikimkg.graph.examples import Example, read_examples, target_counts
+from wikimkg.evaluation.metrics import RECALLS, VIEWS, gains, means, metric_title, rank_targets, recall_by_turn, scored
+from wikimkg.evaluation.rankings import writing_rankings
+from wikimkg.evaluation.slices import slice_ranks
+from wikimkg.evaluation.systems import open_systems
+from wikimkg.graph.examples import read_examples
 from wikimkg.graph.reader import Graph
-from wikimkg.hardware import Hardware, choose_hardware
-from wikimkg.training.run import Run
+from wikimkg.hardware import choose_hardware
 from wikimkg.training.settings import Precision
-
-log = logging.getLogger(__name__)
-
-
-def examples_to_score(graph: Graph, split: str) -> list[Example]:
-    if not (examples := read_examples(graph, split)):
-        raise WikimkgError(f"The {split} dialogues of {graph.folder} recommend no film. Name another --split.")
-    return examples
-
-
-def rank_with_run(run: Run, examples: list[Example], hardware: Hardware) -> pd.DataFrame:
-    recommender = run.load_recommender().to(hardware.device)
-    log.info("Scoring %s turns with %s (%s)", f"{len(examples):,}", run.folder, hardware)
-    with hardware.autocast():
-        return rank_targets(recommender, examples)
 
 
 def evaluate_run(
-    folder: Path, split: str = "test", device: str | None = None, precision: Precision | None = None
+    path: Path,
+    split: str = "test",
+    device: str | None = None,
+    precision: Precision | None = None,
+    graph_folder: Path | None = None,
+    rankings: Path | None = None,
 ) -> dict[str, Any]:
-    run = Run(folder)
-    hardware = choose_hardware(device, precision)
-    examples = examples_to_score(run.graph, split)
-    ranks = rank_with_run(run, examples, hardware)
-    counts = target_counts(run.graph).float()
+    """`path` is a run, or a rankings file for the graph at `graph_folder`. `rankings` is a file to write."""
+    (system,) = open_systems([path], graph_folder)
+    graph, hardware = system.graph, choose_hardware(device, precision)
+    scores = system.scores(split, hardware)
+    ranks = rank_targets(writing_rankings(scores, graph, rankings) if rankings else scores)
     return {
         "targets": len(ranks),
-        **recalls(ranks),
-        "intervals": {view: intervals(hits(ranks, view)) for view in VIEWS},
-        "popularity": recalls(rank_targets(lambda contexts: counts.expand(len(contexts), -1), examples)),
-        "model": run.record["model"],
-        "finished": run.finished,
-        "dataset": run.graph.dataset,
+        **_figures(ranks),
+        **{name: _figures(own) for name, own in rank_baselines(graph, split).items()},
+        "slices": {
+            name: {"meaning": meaning, **_per_target(rows)}
+            for name, (meaning, rows) in slice_ranks(ranks, graph).items()
+        },
+        **system.about(),
+        "dataset": graph.dataset,
         "split": split,
-        "catalogue": len(counts),
-        "description_encoder": run.graph.encoder,
-        "history_encoder": run.record["kerl"]["history_encoder"],
-        "precision": hardware.precision,
-        "graph_checksum": run.graph.checksum,
+        "catalogue": len(graph.links),
+        "precision": hardware.precision if system.run else None,
+        "graph_checksum": graph.checksum,
     }
 
 
+def rank_baselines(graph: Graph, split: str) -> dict[str, pd.DataFrame]:
+    examples = read_examples(graph, split)
+    return {name: rank_targets(scored(scorer, examples)) for name, scorer in baselines(graph).items()}
+
+
+def _figures(ranks: pd.DataFrame) -> dict[str, Any]:
+    return _per_target(ranks) | {"per_turn": _summary({view: recall_by_turn(ranks, view) for view in VIEWS}, "turns")}
+
+
+def _per_target(ranks: pd.DataFrame) -> dict[str, Any]:
+    return _summary({view: gains(ranks, view) for view in VIEWS}, "targets")
+
+
+def _summary(views: Mapping[str, pd.DataFrame], unit: str) -> dict[str, Any]:
+    figures = {view: {unit: len(values), **means(values)} for view, values in views.items()}
+    return figures | {"intervals": {view: intervals(values) for view, values in views.items()}}
+
+
 def format_report(report: dict[str, Any]) -> str:
-    def row(view: str, name: str, targets: str, cells: list[str]) -> str:
-        return f"{view:<5}{name:<12}{targets:>8}" + "".join(f"{cell:>14}" for cell in cells)
+    metrics = list(report["intervals"]["all"])
+    width = max(len(report["model"]), 12) + 1
 
-    def scores(view: str, name: str, figures: dict[str, Any]) -> str:
-        cells = [f"{figures[recall]:.3f}" if figures["targets"] else "-" for recall in RECALLS]
-        return row(view, name, f"{figures['targets']:,}", cells)
+    def row(view: str, name: str, count: str, cells: Iterable[str]) -> str:
+        return f"{view:<5}{name:<{width}}{count:>8}" + "".join(f"{cell:>13}" for cell in cells)
 
-    lines = [
-        f"{report['dataset']}, {report['split']} split: each target film is ranked among {report['catalogue']:,}",
-        f"Descriptions by {report['description_encoder']}, dialogues by {report['history_encoder']}",
-        *([] if report["finished"] else ["The training has not finished. This is its best epoch so far."]),
-        "",
-        row("", "", "Targets", [name.title() for name in RECALLS]),
-    ]
+    def scores(view: str, name: str, part: dict[str, Any], with_intervals: bool) -> list[str]:
+        count, *values = part[view].values()
+        lines = [row(view, name, f"{count:,}", (f"{value:.3f}" if count else "-" for value in values))]
+        bounds = ("{:.3f}-{:.3f}".format(*pair) if pair else "-" for pair in part["intervals"][view].values())
+        return [*lines, row("", "95% interval", "", bounds)] if with_intervals else lines
+
+    lines = [f"{report['dataset']}, {report['split']} split: each target film is ranked among {report['catalogue']:,}"]
+    if "history_encoder" in report:
+        lines.append(f"The graph's encoder is {report['description_encoder']}, the model's {report['history_encoder']}")
+    if not report["finished"]:
+        lines.append("The training has not finished. This is its best epoch so far.")
+    systems = [(report["model"], report), *((name, report[name]) for name in BASELINES)]
+    for heading, unit, names in (
+        ("Each film counts once", "Targets", metrics),
+        ("Each turn counts once", "Turns", RECALLS),
+    ):
+        lines += ["", heading, row("", "", unit, map(metric_title, names))]
+        for view in VIEWS:
+            for name, part in systems:
+                lines += scores(view, name, part["per_turn"] if unit == "Turns" else part, part is report)
+    lines += ["", "Slices", row("", "", "Targets", map(metric_title, metrics))]
     for view in VIEWS:
-        bounds = ["{:.3f}-{:.3f}".format(*pair) if pair else "-" for pair in report["intervals"][view].values()]
-        lines += [
-            scores(view, report["model"], report[view]),
-            row("", "95% interval", "", bounds),
-            scores(view, "popularity", report["popularity"][view]),
-        ]
+        lines += [line for name, part in report["slices"].items() for line in scores(view, name, part, False)]
+    lines += ["", *(f"{name}: {part['meaning']}" for name, part in report["slices"].items())]
     return "\n".join(lines)

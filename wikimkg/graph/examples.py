@@ -1,8 +1,9 @@
 """The evaluation protocol's view of the dialogues: which films are targets, and what a model may see of each."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import chain, groupby
+from math import isnan
 from operator import attrgetter
 
 import torch
@@ -19,6 +20,7 @@ class Turn:
     text: str
     items: tuple[int, ...]
     entities: tuple[int, ...]
+    seconds: float | None = None  # from the dialogue's start to the turn's last message
 
 
 Context = tuple[Turn, ...]
@@ -31,32 +33,77 @@ class Example:
     dialogue: int
     context: Context
     targets: tuple[int, ...]
+    conversation_id: str = ""
 
 
 def read_examples(graph: Graph, split: str) -> list[Example]:
     return [
-        Example(number, turns[:index], tuple(dict.fromkeys(turn.items)))
-        for number, turns in enumerate(_dialogues(graph, split))
-        for index, turn in enumerate(turns)
+        replace(dialogue, context=dialogue.context[:index], targets=tuple(dict.fromkeys(turn.items)))
+        for dialogue in read_dialogues(graph, split)
+        for index, turn in enumerate(dialogue.context)
         if index and turn.role == "recommender" and turn.items
     ]
 
 
+def read_dialogues(graph: Graph, split: str) -> list[Example]:
+    """Whole dialogues, for a model that learns from every turn. The targets are the films named after the first."""
+    rows = graph.utterances[graph.utterances["split"] == split].sort_values(["conversation_id", "position"])
+    columns = ["conversation_id", "role", "text", "item_ids", "entity_ids", "time_offset"]
+    item_of, entity_of = graph.item_index.__getitem__, graph.entity_index.__getitem__
+    messages: dict[str, list[Turn]] = {}
+    for name, role, text, items, entities, seconds in rows[columns].to_numpy():
+        named = tuple(map(item_of, items)), tuple(map(entity_of, entities))
+        messages.setdefault(name, []).append(Turn(role, text, *named, None if isnan(seconds) else seconds))
+    return [
+        Example(number, turns, _later_items(turns), name)
+        for number, (name, turns) in enumerate(zip(messages, map(merge_turns, messages.values()), strict=True))
+    ]
+
+
+def in_windows(dialogues: Iterable[Example], turns: int) -> list[Example]:
+    """Cut long dialogues into parts of at most `turns`, each of which opens with the last turn of the one before.
+
+    Parts with nothing to predict are dropped.
+    """
+    parts = (
+        (dialogue, dialogue.context[start : start + turns])
+        for dialogue in dialogues
+        for start in range(0, len(dialogue.context) - 1, turns - 1)
+    )
+    windows = (replace(dialogue, context=part, targets=_later_items(part)) for dialogue, part in parts)
+    return [window for window in windows if window.targets]
+
+
+def merge_turns(messages: Iterable[Turn]) -> Context:
+    turns = []
+    for role, group in groupby(messages, attrgetter("role")):
+        texts, items, entities, seconds = zip(
+            *map(attrgetter("text", "items", "entities", "seconds"), group), strict=True
+        )
+        text = " ".join(" ".join(texts).split())
+        turns.append(Turn(role, text, tuple(chain(*items)), tuple(chain(*entities)), seconds[-1]))
+    return tuple(turns)
+
+
+def mentioned_items(context: Context) -> list[int]:
+    """The context's distinct films, latest first."""
+    return list(dict.fromkeys(item for turn in reversed(context) for item in reversed(turn.items)))
+
+
 def target_counts(graph: Graph) -> Tensor:
     """How often each film is a training target."""
-    targets = [target for example in read_examples(graph, "train") for target in example.targets]
-    return torch.tensor(targets, dtype=torch.long).bincount(minlength=len(graph.links))
+    return _counts(graph, (target for example in read_examples(graph, "train") for target in example.targets))
 
 
-def _dialogues(graph: Graph, split: str) -> Iterator[Context]:
-    rows = graph.utterances[graph.utterances["split"] == split].sort_values(["conversation_id", "position"])
-    for _, dialogue in groupby(rows.itertuples(), attrgetter("conversation_id")):
-        turns = []
-        for _, group in groupby(dialogue, attrgetter("turn")):
-            roles, texts, item_ids, entity_ids = zip(
-                *map(attrgetter("role", "text", "item_ids", "entity_ids"), group), strict=True
-            )
-            items = tuple(graph.item_index[item_id] for item_id in chain(*item_ids))
-            entities = tuple(graph.entity_index[entity_id] for entity_id in chain(*entity_ids))
-            turns.append(Turn(roles[0], " ".join(" ".join(texts).split()), items, entities))
-        yield tuple(turns)
+def mention_counts(graph: Graph) -> Tensor:
+    """How often either speaker names each film in the training dialogues."""
+    marked = graph.utterances.loc[graph.utterances["split"] == "train", "item_ids"]
+    return _counts(graph, (graph.item_index[item_id] for item_id in chain.from_iterable(marked)))
+
+
+def _later_items(turns: Context) -> tuple[int, ...]:
+    return tuple(item for turn in turns[1:] for item in turn.items)
+
+
+def _counts(graph: Graph, items: Iterable[int]) -> Tensor:
+    return torch.tensor(list(items), dtype=torch.long).bincount(minlength=len(graph.links))

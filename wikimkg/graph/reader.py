@@ -70,6 +70,10 @@ class Graph:
         """The number that models know each entity_id by."""
         return {entity_id: index for index, entity_id in enumerate(self.entities["entity_id"])}
 
+    @cached_property
+    def entity_of_item(self) -> list[int]:
+        return [self.entity_index[entity_id] for entity_id in self.links["entity_id"]]
+
     def load_states(self) -> "Tensor":
         """One row for each token of each description. `state_rows` says which rows are whose."""
         from safetensors.torch import load_file  # torch takes seconds to load, and the tables do without it

@@ -23,9 +23,7 @@ def add_mentions(
 
     In a corpus that marks no films, those found in the text become its item_ids. No later message bears on one.
     """
-    # The fewer the films, the likelier each is to come up.
-    least_odds = max(-1, 0.3 * math.log(len(links) / FITTED_FILMS)) + ODDS_IF_MARKED * marks_films
-    finder = graph_finder(links, entities, triples, utterances, least_odds)
+    finder = graph_finder(links, entities, triples, utterances, marks_films)
     entity_of = dict(zip(links["item_id"], links["entity_id"], strict=True))
     recent_in: dict[str, dict[str, int]] = defaultdict(dict)
     rows: list[tuple[object, object, list[str]]] = []
@@ -55,7 +53,11 @@ def count_mentions(links: pd.DataFrame, utterances: pd.DataFrame) -> pd.DataFram
 
 
 def graph_finder(
-    links: pd.DataFrame, entities: pd.DataFrame, triples: pd.DataFrame, utterances: pd.DataFrame, least_odds: float = 0
+    links: pd.DataFrame,
+    entities: pd.DataFrame,
+    triples: pd.DataFrame,
+    utterances: pd.DataFrame,
+    marks_films: bool = False,
 ) -> MentionFinder:
     """A title that several films share means the one most marked in the training dialogues, or else the best known."""
     marked = Counter(chain.from_iterable(utterances.loc[utterances["split"] == "train", "item_ids"]))
@@ -77,6 +79,8 @@ def graph_finder(
         )
         for film, entity_id in films
     ]
+    # The fewer the films, the likelier each is to come up.
+    least_odds = max(-1, 0.3 * math.log(len(links) / FITTED_FILMS)) + ODDS_IF_MARKED * marks_films
     return MentionFinder(
         chain(genre_names(labels("genre"), credits), person_names(labels("person"), credits), film_names(named_films)),
         least_odds,

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from wikimkg.errors import WikimkgError
-from wikimkg.models.kerl.model import Kerl
+from wikimkg.models.interface import Model
 from wikimkg.tensors import save_tensors
 
 
@@ -22,7 +22,7 @@ class Progress:
     log_rows: int = 0
 
 
-def save_checkpoint(path: Path, progress: Progress, model: Kerl, optimiser: Optimizer) -> None:
+def save_checkpoint(path: Path, progress: Progress, model: Model, optimiser: Optimizer) -> None:
     tensors = {f"model/{name}": tensor for name, tensor in model.learned_state().items()}
     for name, parameter in model.named_parameters():
         tensors |= {f"{part}/{name}": tensor for part, tensor in optimiser.state.get(parameter, {}).items()}
@@ -30,7 +30,7 @@ def save_checkpoint(path: Path, progress: Progress, model: Kerl, optimiser: Opti
     save_tensors(path, tensors, {"progress": json.dumps(asdict(progress))})
 
 
-def load_checkpoint(path: Path, model: Kerl, optimiser: Optimizer) -> Progress:
+def load_checkpoint(path: Path, model: Model, optimiser: Optimizer) -> Progress:
     """With no checkpoint, the training is at its start."""
     if not path.exists():
         return Progress()

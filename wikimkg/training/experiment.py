@@ -1,4 +1,4 @@
-"""The KERL paper's studies: sets of variants, each trained over several seeds and compared with the first."""
+"""The papers' studies: sets of variants, each trained over several seeds and compared with the first."""
 
 import logging
 import shutil
@@ -11,10 +11,12 @@ import pandas as pd
 
 from wikimkg.errors import WikimkgError
 from wikimkg.evaluation.comparison import compare_variants
-from wikimkg.evaluation.report import examples_to_score, rank_with_run
+from wikimkg.evaluation.metrics import rank_targets
+from wikimkg.evaluation.systems import System, examples_to_score
 from wikimkg.folders import claimed, replacing_file
 from wikimkg.graph.reader import Graph
 from wikimkg.hardware import choose_hardware
+from wikimkg.models.presets import find_preset
 from wikimkg.training.plots import draw_convergence, draw_recalls
 from wikimkg.training.run import CHECKPOINT, LOG, WEIGHTS, Run
 from wikimkg.training.settings import ExperimentName, ExperimentSettings, TrainingOptions, TrainSettings
@@ -31,12 +33,21 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "mean-pooling": {"pooling": "mean"},
     "cls-pooling": {"pooling": "cls"},
     **{f"{length}-tokens": {"description_tokens": length} for length in (20, 30, 40, 50)},
+    **{f"{kind}-vectors": {"word_vectors": kind} for kind in ("pretrained", "static")},
 }
+# The tables and figures are the KERL paper's, unless they say otherwise.
 EXPERIMENTS: dict[ExperimentName, tuple[str, ...]] = {
-    "ablations": ("full", "no-descriptions", "no-positional-encoding", "no-transe", "no-contrastive"),  # Table VI
+    "ablations": (
+        "full",
+        "no-descriptions",
+        "no-positional-encoding",
+        "no-transe",
+        "no-contrastive",
+    ),  # Table VI
     "pooling": ("full", "mean-pooling", "cls-pooling"),  # Figure 4
     "convergence": ("full", "no-descriptions", "no-transe", "no-contrastive"),  # Figure 5
     "description-length": ("40-tokens", "20-tokens", "30-tokens", "50-tokens"),  # Table VII
+    "word-vectors": ("full", "pretrained-vectors", "static-vectors"),  # the KMTE paper's Figure 3
 }
 _CACHE = ".cache-of-frozen-layers"
 
@@ -46,7 +57,7 @@ def run_experiment(name: ExperimentName, settings: ExperimentSettings) -> tuple[
     settings.check()
     graph = Graph(settings.graph)
     hardware = choose_hardware(settings.device, settings.precision)
-    examples = examples_to_score(graph, settings.split)
+    examples_to_score(graph, settings.split)
     folder = settings.out or Path("models", f"{graph.dataset}-{settings.model}-experiments")
     trainings = _trainings(name, settings, graph, folder)
     runs = {variant: list(seeds) for variant, seeds in trainings.items()}
@@ -63,7 +74,10 @@ def run_experiment(name: ExperimentName, settings: ExperimentSettings) -> tuple[
             train_model(training)
         shutil.rmtree(folder / _CACHE, ignore_errors=True)
 
-        ranks = {variant: [rank_with_run(Run(run), examples, hardware) for run in runs[variant]] for variant in runs}
+        ranks = {
+            variant: [rank_targets(System(run).scores(settings.split, hardware)) for run in runs[variant]]
+            for variant in runs
+        }
         table = compare_variants(ranks).assign(split=settings.split)
         with replacing_file(table_file := folder / f"{name}-{settings.split}.csv") as draft:
             table.to_csv(draft, index=False, float_format="%.5f")
@@ -81,9 +95,12 @@ def _trainings(
 ) -> dict[str, dict[Path, TrainSettings]]:
     """For each variant, each seed's folder and settings."""
     studied = {option for variant in EXPERIMENTS[name] for option in VARIANTS[variant]}
-    for option in sorted(studied | {"descriptions"}):  # every study varies something about the descriptions
+    for option in sorted(studied | {"descriptions"}):  # without them, KERL's studies would vary nothing
         if getattr(settings, option) != getattr(TrainingOptions, option):
             raise WikimkgError(f"The {name} experiment sets {option.replace('_', '-')} itself. Leave that option out.")
+    for variant in EXPERIMENTS[name]:
+        if not all(hasattr(find_preset(settings.model).settings, option) for option in VARIANTS[variant]):
+            raise WikimkgError(f"{settings.model} has no variant {variant}. Give --model the one that {name} studies.")
     shared = {field.name: getattr(settings, field.name) for field in fields(TrainingOptions)}
     base = replace(TrainSettings(**shared), cache=settings.cache or folder / _CACHE)
     as_built = {"description_tokens": graph.manifest["settings"].get("max_tokens")}

@@ -1,4 +1,4 @@
-"""Algorithm 1 of the KERL paper: pre-training, then the main stage with early stopping."""
+"""Pre-training, then the main stage with early stopping."""
 
 import logging
 import math
@@ -12,13 +12,13 @@ import torch
 from lightning.fabric import Fabric
 
 from wikimkg.errors import WikimkgError
-from wikimkg.evaluation.metrics import RECALLS, hits, rank_targets
+from wikimkg.evaluation.metrics import RECALLS, gains, rank_targets, scored
 from wikimkg.graph.examples import Example
-from wikimkg.models.kerl.model import Kerl
+from wikimkg.models.interface import Model, Workspace
 from wikimkg.progress import track
 from wikimkg.training.checkpoint import load_checkpoint, save_checkpoint
 from wikimkg.training.log import TrainingLog
-from wikimkg.training.plan import MAIN, Epoch
+from wikimkg.training.plan import MAIN, Epoch, contexts_of
 from wikimkg.training.run import CHECKPOINT, Run
 from wikimkg.training.settings import Schedule
 from wikimkg.training.stepper import Stepper
@@ -31,7 +31,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 120
 class Loop:
     """Every process takes the steps. The first alone validates and writes."""
 
-    def __init__(self, fabric: Fabric, model: Kerl, schedule: Schedule, run: Run) -> None:
+    def __init__(self, fabric: Fabric, model: Model, schedule: Schedule, run: Run) -> None:
         self._fabric, self._model, self._run = fabric, model, run
         self._patience = schedule.patience
         self._stepper = Stepper(fabric, model, schedule)
@@ -39,7 +39,7 @@ class Loop:
         self._record: TrainingLog | None = None
         self._last_checkpoint = time.monotonic()
 
-    def fit(self, plan: Sequence[Epoch], validation: Sequence[Example]) -> None:
+    def fit(self, plan: Sequence[Epoch], validation: Sequence[Example], workspace: Workspace) -> None:
         progress = self._progress
         if progress.log_rows:
             log.info("Resuming after %s steps", f"{self._steps_taken(plan):,}")
@@ -47,9 +47,14 @@ class Loop:
             if self._fabric.is_global_zero:
                 self._record = stack.enter_context(closing(TrainingLog(self._run.folder, progress.log_rows)))
                 stack.callback(self._record.draw)
+            in_main_stage = False
             for epoch in plan[progress.epochs_done :]:
                 if epoch.stage == MAIN and epoch.number - progress.best_epoch > self._patience:
                     break
+                if epoch.stage == MAIN and not in_main_stage:
+                    in_main_stage = True
+                    main = (epoch for epoch in plan if epoch.stage == MAIN)
+                    self._model.eval().before_main_stage(contexts_of(main, validation), workspace)
                 self._run_epoch(epoch)
                 if epoch.stage == MAIN:
                     self._keep_if_best(epoch, validation)
@@ -96,9 +101,9 @@ class Loop:
     def _validate(self, examples: Sequence[Example]) -> dict[str, float]:
         self._model.eval()
         with self._fabric.autocast():
-            self._model.store_entity_vectors()
-            ranks = rank_targets(self._model.recommender, examples)
-        found = hits(ranks, "all")
+            self._model.before_validation()
+            ranks = rank_targets(scored(self._model.recommender, examples))
+        found = gains(ranks, "all")
         return {"loss": ranks["loss"].mean(), **{name: found[name].mean() for name in RECALLS}}
 
     def _save_checkpoint(self) -> None:

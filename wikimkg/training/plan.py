@@ -2,11 +2,11 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched, cycle, islice
 
-from wikimkg.graph.examples import Example
+from wikimkg.graph.examples import Context, Example
 from wikimkg.training.settings import Schedule
 
 PRETRAINING, MAIN = "pre-training", "training"
@@ -47,6 +47,11 @@ def plan_stage(stage: str, examples: Sequence[Example], schedule: Schedule, seed
         planned.append((steps, total))
         total += len(steps)
     return [Epoch(stage, number, steps, before, total) for number, (steps, before) in enumerate(planned, 1)]
+
+
+def contexts_of(epochs: Iterable[Epoch], validation: Batch) -> Iterator[Context]:
+    batches = [validation, *(batch for epoch in epochs for step in epoch.steps for batch in step)]
+    return (example.context for example in {id(example): example for batch in batches for example in batch}.values())
 
 
 def shuffled_batches(examples: Sequence[Example], targets_per_batch: int, dice: random.Random) -> list[Batch]:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from wikimkg.errors import WikimkgError
 from wikimkg.folders import (
@@ -24,9 +24,8 @@ from wikimkg.folders import (
     write_json,
 )
 from wikimkg.graph.reader import Graph
-from wikimkg.models.kerl.model import Kerl
-from wikimkg.models.kerl.recommender import KerlRecommender
-from wikimkg.models.kerl.settings import KerlSettings
+from wikimkg.models.interface import Model, Recommender
+from wikimkg.models.presets import family_of, find_preset
 from wikimkg.pretrained import encoder_of
 from wikimkg.tensors import save_tensors
 
@@ -91,8 +90,14 @@ class Run:
     def finished(self) -> bool:
         return bool(self.record.get("finished", True))  # version 1 does not say
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.record[family_of(self.record["model"])])
+
     def differences(self, recipe: Mapping[str, Any]) -> str:
         """In words, where this run was not trained by `recipe`."""
+        if family_of(self.record["model"]) != family_of(recipe["model"]):
+            return f"model was {self.record['model']}, not {recipe['model']}"
         had, wanted = (pd.json_normalize(json.loads(json.dumps(record))).iloc[0] for record in (self.record, recipe))
         return ", ".join(
             f"{str(name).rpartition('.')[2]} was {had.get(name)}, not {value}"
@@ -101,20 +106,25 @@ class Run:
         )
 
     @staticmethod
-    def create(folder: Path, graph: Graph, model: Kerl, about: Mapping[str, object]) -> None:
+    def create(
+        folder: Path,
+        graph: Graph,
+        tokenizer: PreTrainedTokenizerBase,
+        encoder: PreTrainedModel,
+        about: Mapping[str, object],
+    ) -> None:
         """Write all that is known before training."""
-        history = model.recommender.history
         with replacing(folder) as draft:
             graph.copy_tables(draft / GRAPH)
-            history.tokenizer.save_pretrained(draft / HISTORY_ENCODER)
-            history.encoder.config.save_pretrained(draft / HISTORY_ENCODER)
+            tokenizer.save_pretrained(draft / HISTORY_ENCODER)
+            encoder.config.save_pretrained(draft / HISTORY_ENCODER)
             (draft / UNFINISHED).mkdir()
             header = record_header("run", FORMAT_VERSION)
-            write_json(draft / RECORD, {**header, **about, "vocabulary": len(history.tokenizer), "finished": False})
+            write_json(draft / RECORD, {**header, **about, "vocabulary": len(tokenizer), "finished": False})
             for name in (WEIGHTS, LOG, CURVES):  # of a run that is being overwritten
                 (folder / name).unlink(missing_ok=True)
 
-    def save_weights(self, model: Kerl, epoch: int) -> None:
+    def save_weights(self, model: Model, epoch: int) -> None:
         save_tensors(self.folder / WEIGHTS, model.state_dict(), {"epoch": str(epoch)})
 
     def finish(self) -> None:
@@ -125,7 +135,7 @@ class Run:
             write_json(draft, self.record | {"finished": True})
         shutil.rmtree(self.folder / UNFINISHED)
 
-    def load_recommender(self) -> KerlRecommender:
+    def load_recommender(self) -> Recommender:
         path = self.folder / WEIGHTS
         if not path.exists():
             raise WikimkgError(f"{self.folder} has no {WEIGHTS}: no epoch has finished. Let it train, or train again.")
@@ -139,7 +149,8 @@ class Run:
         if len(tokenizer) != self.record["vocabulary"]:  # with its files gone, a tokenizer loads empty
             raise WikimkgError(f"{self.folder / HISTORY_ENCODER} is damaged. Restore it, or train again.")
         encoder = encoder_of(AutoModel.from_config(config, trust_remote_code=False))
-        recommender = KerlRecommender(KerlSettings(**self.record["kerl"]), self.graph, tokenizer, encoder)
+        preset = find_preset(self.record["model"])
+        recommender = preset.recommender(type(preset.settings)(**self.settings), self.graph, tokenizer, encoder)
         prefix = "recommender."
         recommender.load_state_dict(
             {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}

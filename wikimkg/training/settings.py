@@ -1,17 +1,17 @@
-"""The options of `wikimkg train` and `wikimkg experiment`, and the presets that they adjust."""
+"""The options of `wikimkg train` and `wikimkg experiment`, which adjust a model's preset."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from wikimkg.errors import WikimkgError
-from wikimkg.models.kerl.settings import KerlSettings, Pooling
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-APPROXIMATE_SHARE = 0.05
 
 Precision = Literal["bf16", "fp32"]
-ExperimentName = Literal["ablations", "pooling", "convergence", "description-length"]
+Pooling = Literal["attention", "mean", "cls"]
+WordVectors = Literal["static", "pretrained", "adapted"]
+ExperimentName = Literal["ablations", "pooling", "convergence", "description-length", "word-vectors"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,21 +25,6 @@ class Schedule:
     encoder_learning_rate: float = 2e-5
     self_attention_learning_rate: float = 1e-4
     weight_decay: float = 0.5
-
-
-PRESETS = {
-    "kerl": (KerlSettings(refresh_share=APPROXIMATE_SHARE), Schedule()),
-    "kerl-small": (
-        KerlSettings(
-            history_encoder=MINILM,
-            tuned_layers=1,
-            context_tokens=64,
-            description_hidden_width=512,
-            refresh_share=APPROXIMATE_SHARE,
-        ),
-        Schedule(epochs=6, pretrain_epochs=0.25, learning_rate=1e-3, encoder_learning_rate=1e-4),
-    ),
-}
 
 
 # The least and the most of each number.
@@ -61,8 +46,8 @@ class TrainingOptions:
 
     graph: Path = Path("artifacts/redial")
     """The graph folder."""
-    model: Literal["kerl", "kerl-small"] = "kerl"
-    """The preset: the paper's, or one for laptops. It sets whatever has no default here."""
+    model: str = "kerl"
+    """The preset: turnrec, kmte, kerl or kerl-small. It sets whatever has no default here."""
     epochs: int | None = None
     """The most epochs of the main stage."""
     pretrain_epochs: float | None = None
@@ -74,27 +59,29 @@ class TrainingOptions:
     batch_size: int | None = None
     """The targets that each process takes in one step."""
     learning_rate: float | None = None
-    """The peak rate of all but the history encoder and the poolings' self-attention."""
+    """The peak rate of all but the history encoder and KERL's self-attention."""
     dropout: float | None = None
     """The dropout on the user's vector."""
     history_encoder: str | None = None
     """The dialogue encoder: a Hugging Face name or a folder."""
     context_tokens: int | None = None
-    """How much of a dialogue's end the history encoder reads."""
+    """KERL: how much of a dialogue's end the history encoder reads."""
     descriptions: bool = True
-    """Start each entity from its description, not from a random vector."""
+    """KERL: start each entity from its description, not from a random vector."""
     positional_encoding: bool = True
-    """Tell the model the order of the mentioned entities."""
+    """KERL: tell the model the order of the mentioned entities."""
     transe: bool = True
-    """Pre-train with TransE."""
+    """KERL: pre-train with TransE."""
     contrastive: bool = True
-    """Pre-train with the contrastive loss."""
+    """KERL: pre-train with the contrastive loss."""
     pooling: Pooling = "attention"
-    """How a description's token states become one vector."""
+    """KERL: how a description's token states become one vector."""
     description_tokens: int | None = None
-    """Encode the descriptions anew at this length. The default is the graph's."""
+    """KERL: encode the descriptions anew at this length. The default is the graph's."""
     refresh_share: float | None = None
-    """The share of descriptions that each step pools anew, rounded down to 1/2, 1/3 and so on. 1 is exact."""
+    """KERL: the share of descriptions that each step pools anew, rounded down to 1/2, 1/3 and so on. 1 is exact."""
+    word_vectors: WordVectors = "adapted"
+    """KMTE: the encoder's input embeddings, its output, or its output after adapting it to the dialogues."""
     device: str | None = None
     """A torch device, such as cpu or cuda:1. The default is a GPU when there is one."""
     precision: Precision | None = None
@@ -108,17 +95,6 @@ class TrainingOptions:
         for name, (least, most) in _LIMITS.items():
             if (value := getattr(self, name, None)) is not None and not least <= value <= most:
                 raise WikimkgError(f"--{name.replace('_', '-')} is {value}. Make it from {least} to {most}.")
-
-    def resolve(self, dataset: str) -> tuple[KerlSettings, Schedule]:
-        """The preset for this dataset, with the options that were given."""
-        kerl, schedule = PRESETS[self.model]
-        if (self.model, dataset) == ("kerl", "inspired"):
-            kerl, schedule = replace(kerl, context_tokens=256), replace(schedule, pretrain_epochs=4)
-        return self._applied_to(kerl), self._applied_to(schedule)
-
-    def _applied_to[T: (KerlSettings, Schedule)](self, preset: T) -> T:
-        given = {field.name: getattr(self, field.name, None) for field in fields(preset)}
-        return replace(preset, **{name: value for name, value in given.items() if value is not None})
 
 
 @dataclass(frozen=True, kw_only=True)

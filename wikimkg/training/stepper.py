@@ -6,7 +6,7 @@ import torch
 from lightning.fabric import Fabric
 from torch import Tensor, nn
 
-from wikimkg.models.kerl.model import Kerl
+from wikimkg.models.interface import Model
 from wikimkg.training.settings import Schedule
 
 MAX_GRADIENT_NORM = 1.0
@@ -24,13 +24,11 @@ class _AnyLoss(nn.Module):
 
 
 class Stepper:
-    def __init__(self, fabric: Fabric, model: Kerl, schedule: Schedule) -> None:
+    def __init__(self, fabric: Fabric, model: Model, schedule: Schedule) -> None:
         self._fabric = fabric
         self._wrapped = fabric.setup_module(_AnyLoss(model))
         self._tuned = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        rates = dict.fromkeys(self._tuned, schedule.learning_rate)
-        rates |= dict.fromkeys(model.recommender.history.encoder.parameters(), schedule.encoder_learning_rate)
-        rates |= dict.fromkeys(model.self_attention_parameters(), schedule.self_attention_learning_rate)
+        rates = dict.fromkeys(self._tuned, schedule.learning_rate) | model.learning_rates(schedule)
         self._peak_rates = sorted({rates[parameter] for parameter in self._tuned})
         groups = [{"params": [p for p in self._tuned if rates[p] == peak]} for peak in self._peak_rates]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)

@@ -14,11 +14,11 @@ from wikimkg.errors import WikimkgError
 from wikimkg.graph.examples import Example, read_examples
 from wikimkg.graph.reader import Graph
 from wikimkg.hardware import Hardware, choose_hardware
-from wikimkg.models.kerl.model import Kerl
-from wikimkg.pretrained import check_length, encoder_checksum, load_encoder
-from wikimkg.training.cache import FrozenStates
+from wikimkg.models.interface import Workspace
+from wikimkg.models.presets import family_of, resolve
+from wikimkg.pretrained import encoder_checksum, load_encoder
 from wikimkg.training.loop import Loop
-from wikimkg.training.plan import MAIN, PRETRAINING, plan_stage
+from wikimkg.training.plan import MAIN, PRETRAINING, contexts_of, plan_stage
 from wikimkg.training.processes import launch
 from wikimkg.training.run import CACHE, Run, default_folder, reserved
 from wikimkg.training.settings import TrainingOptions, TrainSettings
@@ -39,17 +39,18 @@ def train_model(settings: TrainSettings) -> Path:
 
 
 def history_checksum(options: TrainingOptions, graph: Graph) -> str:
-    return encoder_checksum(*load_encoder(options.resolve(graph.dataset)[0].history_encoder, "--history-encoder"))
+    name = resolve(options, graph.dataset).settings.history_encoder
+    return encoder_checksum(*load_encoder(name, "--history-encoder"))
 
 
 def recipe(settings: TrainSettings, graph: Graph, hardware: Hardware, checksum_of_encoder: str) -> dict[str, Any]:
     """All that decides the weights. A stopped training resumes only under the same."""
-    kerl, schedule = settings.resolve(graph.dataset)
+    preset = resolve(settings, graph.dataset)
     return {
         "model": settings.model,
         "seed": settings.seed,
-        "kerl": asdict(kerl),
-        "schedule": asdict(schedule),
+        family_of(settings.model): asdict(preset.settings),
+        "schedule": asdict(preset.schedule),
         "device": hardware.device.type,
         "precision": hardware.precision,
         "processes": settings.processes,
@@ -61,33 +62,28 @@ def recipe(settings: TrainSettings, graph: Graph, hardware: Hardware, checksum_o
 def _train(
     settings: TrainSettings, graph: Graph, hardware: Hardware, about: dict[str, Any], folder: Path, fabric: Fabric
 ) -> None:
-    kerl, schedule = settings.resolve(graph.dataset)
+    preset = resolve(settings, graph.dataset)
     with reserved(folder, about, settings.overwrite) if fabric.is_global_zero else nullcontext() as stopped:
         examples, validation = _examples(graph, "train"), _examples(graph, "valid")
         log.info("Training %s on %s into %s (%s)", settings.model, graph.folder, folder, hardware)
         torch.manual_seed(settings.seed)
-        tokenizer, encoder = load_encoder(kerl.history_encoder, "--history-encoder")
-        check_length(encoder, kerl.context_tokens, "--context-tokens")
-        model = Kerl(kerl, graph, tokenizer, encoder, fabric.device)
+        tokenizer, encoder = load_encoder(preset.settings.history_encoder, "--history-encoder")
+        model = preset.make_model(graph, tokenizer, encoder, fabric.device)
         if fabric.is_global_zero and not stopped:
-            Run.create(folder, graph, model, about)
+            Run.create(folder, graph, tokenizer, encoder, about)
         fabric.barrier()
         run = Run(folder)
 
+        stages = {PRETRAINING: model.pretraining_examples(examples), MAIN: model.main_examples(examples)}
         plan = [
-            *plan_stage(PRETRAINING, model.pretraining_examples(examples), schedule, settings.seed, fabric.world_size),
-            *plan_stage(MAIN, examples, schedule, settings.seed, fabric.world_size),
+            epoch
+            for stage, own in stages.items()
+            for epoch in plan_stage(stage, own, preset.schedule, settings.seed, fabric.world_size)
         ]
-        if (history := model.recommender.history).packs:
-            batches = [validation, *(batch for epoch in plan for step in epoch.steps for batch in step)]
-            contexts = (example.context for batch in batches for example in batch)
-            history.frozen_states = cache = FrozenStates(
-                settings.cache or folder / CACHE, history, about["encoder_checksum"], hardware, contexts
-            )
-            cache.fill(fabric.global_rank, fabric.world_size)
-            fabric.barrier()
-
-        Loop(fabric, model, schedule, run).fit(plan, validation)
+        cache = settings.cache or folder / CACHE
+        workspace = Workspace(cache, hardware, fabric.global_rank, fabric.world_size, fabric.barrier)
+        model.before_training(contexts_of(plan, validation), workspace)
+        Loop(fabric, model, preset.schedule, run).fit(plan, validation, workspace)
         if fabric.is_global_zero:
             run.finish()
 

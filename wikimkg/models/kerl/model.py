@@ -1,29 +1,33 @@
 """KERL as it is trained: the knowledge encoder, the recommender, and the loss of each stage."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from wikimkg.errors import WikimkgError
 from wikimkg.graph.encoding import states_at_length
-from wikimkg.graph.examples import Example
+from wikimkg.graph.examples import Context, Example
 from wikimkg.graph.reader import Graph
 from wikimkg.hardware import CPU
+from wikimkg.models.interface import Model, Workspace, target_loss
+from wikimkg.models.kerl.cache import FrozenStates
 from wikimkg.models.kerl.descriptions import DescriptionVectors, FreeVectors
 from wikimkg.models.kerl.losses import contrastive_loss, transe_loss
 from wikimkg.models.kerl.pooling import TextPooling
 from wikimkg.models.kerl.recommender import KerlRecommender
 from wikimkg.models.kerl.rgcn import Rgcn
 from wikimkg.models.kerl.settings import KerlSettings
+from wikimkg.pretrained import check_length
+from wikimkg.training.settings import Schedule
 
 _TABLE_BUFFERS = ("descriptions.table", "descriptions.rotations")
 
 
-class Kerl(nn.Module):
+class Kerl(Model):
+    recommender: KerlRecommender
     triples: Tensor
 
     def __init__(
@@ -39,6 +43,7 @@ class Kerl(nn.Module):
             raise WikimkgError(
                 f"{graph.folder} has no triples for KERL to learn from. Check the source it was built on."
             )
+        check_length(encoder, settings.context_tokens, "--context-tokens")
         self.settings = settings
         relation, names = pd.factorize(graph.triples["relation"], sort=True)
         head, tail = (graph.triples[end].map(graph.entity_index).to_numpy() for end in ("head", "tail"))
@@ -58,21 +63,27 @@ class Kerl(nn.Module):
         return [part.view(*group.shape, vectors.shape[1]) for part, group in zip(parts, groups, strict=True)]
 
     @torch.no_grad()
-    def store_entity_vectors(self) -> None:
-        """Give the recommender exact vectors, so that it works alone. Call it in evaluation mode."""
+    def before_validation(self) -> None:
+        """Give the recommender exact vectors, so that it works alone."""
         stored = self.recommender.entity_vectors
         stored.copy_(self.entity_vectors(torch.arange(len(stored), device=stored.device))[0])
 
-    def self_attention_parameters(self) -> list[nn.Parameter]:
-        poolings = (module for module in self.modules() if isinstance(module, TextPooling))
-        return [
-            p for pooling in poolings for p in (*pooling.query_key_value.parameters(), *pooling.output.parameters())
-        ]
+    def learning_rates(self, schedule: Schedule) -> dict[nn.Parameter, float]:
+        rates = dict.fromkeys(self.recommender.history.encoder.parameters(), schedule.encoder_learning_rate)
+        for pooling in (module for module in self.modules() if isinstance(module, TextPooling)):
+            self_attention = (*pooling.query_key_value.parameters(), *pooling.output.parameters())
+            rates |= dict.fromkeys(self_attention, schedule.self_attention_learning_rate)
+        return rates
+
+    def before_training(self, contexts: Iterable[Context], workspace: Workspace) -> None:
+        if (history := self.recommender.history).packs:
+            history.frozen_states = cache = FrozenStates(workspace.cache, history, workspace.hardware, contexts)
+            cache.fill(workspace.process, workspace.processes)
+            workspace.wait_for_all()
 
     def learned_state(self) -> dict[str, Tensor]:
-        """All that a training step changes."""
         table = {name: buffer for name, buffer in self.named_buffers() if name in _TABLE_BUFFERS}
-        return {name: value.detach() for name, value in self.named_parameters() if value.requires_grad} | table
+        return super().learned_state() | table
 
     def load_learned_state(self, state: Mapping[str, Tensor]) -> None:
         for name, tensor in self.learned_state().items():
@@ -112,13 +123,11 @@ class Kerl(nn.Module):
     def recommendation_loss(self, batch: Sequence[Example]) -> Tensor:
         """Equation 13, averaged over targets. A context is encoded once for all its targets."""
         recommender = self.recommender
-        pairs = [(row, target) for row, example in enumerate(batch) for target in example.targets]
-        rows, targets = torch.tensor(pairs, device=self.triples.device).T
         contexts = [example.context for example in batch]
         entities_BL, mask_BL = recommender.mentions(contexts)
         mentioned_BLD, items_ID = self.entity_vectors(entities_BL, recommender.entity_of_item)
         scores_BI = recommender.score(*recommender.user_views(contexts, mentioned_BLD, mask_BL), items_ID)
-        return functional.cross_entropy(scores_BI.index_select(0, rows), targets)
+        return target_loss(scores_BI, batch)
 
 
 def _first_layer(settings: KerlSettings, graph: Graph, device: torch.device) -> nn.Module:

@@ -8,13 +8,14 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from wikimkg.graph.examples import Context, target_counts
 from wikimkg.graph.reader import Graph
+from wikimkg.models.interface import Recommender
 from wikimkg.models.kerl.history import HistoryEncoder
 from wikimkg.models.kerl.pooling import AdditiveAttention
 from wikimkg.models.kerl.settings import KerlSettings
 from wikimkg.packing import pad
 
 
-class KerlRecommender(nn.Module):
+class KerlRecommender(Recommender):
     entity_vectors: Tensor  # the knowledge encoder's output, stored after each epoch
     entity_of_item: Tensor
     log_share_of_item: Tensor
@@ -31,7 +32,7 @@ class KerlRecommender(nn.Module):
         self.gate = nn.Linear(2 * width, 1)
         self.dropout = nn.Dropout(settings.dropout)
 
-        entity_of_item = torch.tensor([graph.entity_index[entity_id] for entity_id in graph.links["entity_id"]])
+        entity_of_item = torch.tensor(graph.entity_of_item)
         # Ids that share an entity would tie. Each takes its share of the entity's training targets instead.
         counts = target_counts(graph) + 1.0
         totals = torch.zeros(len(graph.entities)).index_add(0, entity_of_item, counts)

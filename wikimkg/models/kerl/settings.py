@@ -1,13 +1,13 @@
 """KERL's hyperparameters. The defaults are the paper's. Where it is silent, they are its authors' or our own."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-Pooling = Literal["attention", "mean", "cls"]
+from wikimkg.models.interface import ModelSettings
+from wikimkg.training.settings import Pooling
 
 
 @dataclass(frozen=True, kw_only=True)
-class KerlSettings:
+class KerlSettings(ModelSettings):
     history_encoder: str = "facebook/bart-base"
     tuned_layers: int = 2
     context_tokens: int = 512

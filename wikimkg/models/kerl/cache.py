@@ -17,6 +17,7 @@ from wikimkg.graph.examples import Context
 from wikimkg.hardware import Hardware
 from wikimkg.models.kerl.history import PACKED_TOKENS, HistoryEncoder, Tokens
 from wikimkg.packing import chunks_by_length
+from wikimkg.pretrained import encoder_checksum
 from wikimkg.progress import track
 from wikimkg.tensors import save_tensors
 
@@ -26,13 +27,11 @@ log = logging.getLogger(__name__)
 class FrozenStates:
     """One file for each chunk of contexts, named by all that decides its content, so that runs can share a folder."""
 
-    def __init__(
-        self, folder: Path, history: HistoryEncoder, checksum: str, hardware: Hardware, contexts: Iterable[Context]
-    ) -> None:
+    def __init__(self, folder: Path, history: HistoryEncoder, hardware: Hardware, contexts: Iterable[Context]) -> None:
         self._folder, self._history, self._hardware = folder, history, hardware
         keys = sorted({_key(ids) for some in batched(set(contexts), 1024) for ids in history.tokenize(some)})
         lengths = [len(_tokens(key)) for key in keys]
-        origin = (checksum, len(history.frozen_layers), hardware.precision)
+        origin = (encoder_checksum(history.tokenizer, history.encoder), len(history.frozen_layers), hardware.precision)
 
         self._files: dict[Path, list[bytes]] = {}
         self._places: dict[bytes, tuple[Path, slice]] = {}

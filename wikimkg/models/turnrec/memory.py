@@ -1,0 +1,135 @@
+"""What the training dialogues say of each film: how often it is named, with what, after what, and by whom."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn import functional
+
+from wikimkg.graph.examples import Context
+from wikimkg.models.turnrec.archive import Archive
+from wikimkg.models.turnrec.turns import BUCKETS, Matrix, Turns, binary, dense, rarity, scaled, unit_rows, weighted
+
+TURNS_AHEAD = {1: 1.0, 2: 0.7, 3: 0.5, 4: 0.25}
+TREND_SPANS = (0.02, 0.12)  # as shares of the dialogues
+GIST_DECAY = 0.4
+
+
+def fill_archive(
+    archive: Archive, dialogues: Sequence[Context], turns_of: Callable[[Sequence[Context]], Turns]
+) -> None:
+    """Keep what `Memory` needs of the dialogues, which come oldest first."""
+    turns = turns_of(dialogues)
+    dialogue_of_turn = np.repeat(np.arange(len(dialogues)), turns.lengths)
+    archive.put("dialogue_of_turn", dialogue_of_turn)
+    archive.put("is_seeker", np.array([turn.role == "seeker" for turn in turns.turns]))
+    archive.put_incidence("films", turns.films)
+    archive.put_incidence("phrasing", binary(turns.weights(role="recommender") @ turns.phrasing))
+
+    # A case is a turn that names a film, with the words of the turn before it and the gist of all before it.
+    number = np.arange(len(dialogue_of_turn)) - np.searchsorted(dialogue_of_turn, dialogue_of_turn)
+    cases = np.flatnonzero((np.diff(turns.films.indptr) > 0) & (number > 0))
+    gists = sum(
+        torch.tensor(GIST_DECAY ** (back // 2) * (number[cases] > back))[:, None].float()
+        * turns.vectors[np.maximum(cases - 1 - back, 0)]
+        for back in range(8)
+    )
+    archive.put("cases", cases)
+    archive.put("gists", functional.normalize(torch.as_tensor(gists)).half())
+    archive.put_incidence("words", turns.words[cases - 1])
+
+
+class Memory:
+    """The archive's dialogues, but for those in `hidden`. With none hidden, the present is the end of them all."""
+
+    def __init__(self, archive: Archive, films: int, hidden: range = range(0)) -> None:
+        dialogue_of_turn, cases = archive.get("dialogue_of_turn").numpy(), archive.get("cases").numpy()
+        phrasing = archive.get_incidence("phrasing", BUCKETS)
+        numbers = np.arange(phrasing.shape[0])
+        visible = (numbers < hidden.start) | (numbers >= hidden.stop)
+        self._scale = len(visible) / max(1, int(visible.sum()))  # so that counts mean the same in every fold
+
+        turn_films = scaled(archive.get_incidence("films", films), rows=visible[dialogue_of_turn])
+        turn_films.eliminate_zeros()
+        turns = np.arange(len(dialogue_of_turn))
+        dialogue_turns = Matrix((np.ones(len(turns), np.float32), (dialogue_of_turn, turns)))
+        self._named = binary(dialogue_turns @ turn_films)
+        by_seeker = binary(scaled(dialogue_turns, columns=archive.get("is_seeker").numpy()) @ turn_films)
+        self._recommended = binary(self._named - by_seeker)
+        self._counts = self._named.sum(0)
+
+        distance = np.maximum(hidden.start - numbers, numbers + 1 - hidden.stop) if hidden else numbers[::-1] + 1
+        trends = (visible * np.exp(-np.abs(distance) / (span * len(numbers) + 1)) for span in TREND_SPANS)
+        counts = [self._counts * self._scale, self._recommended.sum(0) * self._scale]
+        counts += [(trend / max(1, trend.sum()) * 300) @ self._named for trend in trends]
+        self.popularity_IF = torch.tensor(np.log1p(counts).T, dtype=torch.float32)
+
+        self._together = _off_diagonal(self._named.T @ self._named)
+        ahead = sum(
+            scaled(turn_films[:-step], rows=weight * (dialogue_of_turn[:-step] == dialogue_of_turn[step:])).T
+            @ turn_films[step:]
+            for step, weight in TURNS_AHEAD.items()
+        )
+        ahead = _off_diagonal(ahead)
+        self._ahead = scaled(ahead, rows=1 / (ahead.sum(1) + 5))
+        self._film_rarity = rarity(self._named)
+        self._dialogues_by_film = Matrix(unit_rows(scaled(self._named, columns=self._film_rarity)).T)
+
+        phrasing = binary(scaled(phrasing, rows=visible))
+        self._phrasing_rarity = rarity(phrasing) * (phrasing.sum(0) > 1)
+        self._dialogues_by_phrasing = Matrix(unit_rows(scaled(phrasing, columns=self._phrasing_rarity)).T)
+        self._visible = torch.from_numpy(visible)
+
+        shown = visible[dialogue_of_turn[cases]]
+        self._case_films, self._gists_CD = turn_films[cases[shown]], archive.get("gists")[shown].float()
+        self._film_gists_ID = functional.normalize(weighted(Matrix(self._case_films.T), self._gists_CD))
+        words = archive.get_incidence("words", BUCKETS)
+        self.word_rarity = rarity(words)
+        films_by_word = Matrix(words[np.flatnonzero(shown)].T @ self._case_films)
+        self._films_by_word = scaled(films_by_word, rows=self.word_rarity / (films_by_word.sum(1) + 20))
+
+    def links(self, films: np.ndarray) -> Iterator[Tensor]:
+        """How each of `films` goes with every film."""
+        together, counts = self._together[films], self._counts
+        yield dense(scaled(together, rows=1 / (counts[films] + 5)))
+        yield dense(scaled(together, (counts[films] + 3) ** -0.5, (counts + 3) ** -0.5))
+        yield dense(self._ahead[films])
+
+    def after_words(self, words: Matrix) -> Tensor:
+        return dense(words @ self._films_by_word)
+
+    def gist_likeness(self, gists_BD: Tensor) -> Tensor:
+        return gists_BD @ self._film_gists_ID.T
+
+    def neighbours(self, turns: Turns, gists_BD: Tensor) -> Iterator[Tensor]:
+        """The films of the cases and dialogues most like each context: in gist, in phrasing and in films."""
+        yield from _votes(gists_BD @ self._gists_CD.T, self._case_films, (10, 25))
+
+        phrasing = scaled(binary(turns.weights(role="recommender") @ turns.phrasing), columns=self._phrasing_rarity)
+        by_phrasing = dense(unit_rows(phrasing) @ self._dialogues_by_phrasing)
+        seen = by_phrasing[:, self._visible]
+        by_phrasing = (by_phrasing - seen.mean(1, keepdim=True)) / (seen.std(1, correction=0, keepdim=True) + 1e-6)
+        by_phrasing = by_phrasing.nan_to_num().masked_fill(~self._visible, -1e4)
+        yield from _votes(by_phrasing, self._recommended, (0.5, 1.2))
+
+        films = unit_rows(scaled(turns.weights(0.8) @ turns.films, columns=self._film_rarity))
+        by_films = dense(films @ self._dialogues_by_film)
+        yield from _votes(10 * by_films + 0.5 * by_phrasing, self._named, (1,))
+
+
+NEIGHBOURS = 400
+
+
+def _votes(likeness_BC: Tensor, films: Matrix, sharpnesses: Sequence[float]) -> Iterator[Tensor]:
+    best_BC, rows_BC = likeness_BC.topk(min(NEIGHBOURS, likeness_BC.shape[1]), sorted=False)
+    starts = np.arange(len(best_BC) + 1) * best_BC.shape[1]
+    for sharpness in sharpnesses:
+        # Less than a softmax by a constant, so that neighbours who all tie, as with nothing to go by, count little.
+        weights = (sharpness * best_BC).softmax(1) * (best_BC.std(1, correction=0, keepdim=True).nan_to_num() > 1e-4)
+        yield dense(Matrix((weights.flatten().numpy(), rows_BC.flatten().numpy(), starts), likeness_BC.shape) @ films)
+
+
+def _off_diagonal(matrix: sparse.sparray) -> Matrix:
+    return Matrix(sparse.triu(matrix, 1) + sparse.tril(matrix, -1))

@@ -1,0 +1,1 @@
+"""From what someone typed to films, each with its reason."""
