@@ -7,14 +7,14 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable . --group dev
+	$(BIN)/pip install --quiet --no-compile --editable . --group dev
 	touch $@
 
 demo: install
 	$(BIN)/wikimkg demo
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -54,9 +54,10 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "chats.jsonl")).write_text("\n".join(json.dumps({"messages": chat}) for chat in chats))
-        command = [Path(sys.executable).with_name("wikimkg"), "recommend", options.run, "--dialogues", file]
+        command = [str(Path(sys.executable).with_name("wikimkg")), "recommend", options.run, "--dialogues", str(file)]
+        command += ["--top", str(CUTOFFS[-1]), "--json"]
         start = time.perf_counter()
-        output = subprocess.run([*command, "--top", str(CUTOFFS[-1]), "--json"], capture_output=True, check=True).stdout
+        output = subprocess.run(command, capture_output=True, check=True).stdout
     print(f"recommend --dialogues: {len(chats):,} dialogues in {time.perf_counter() - start:.0f} s")
     answers = [
         [graph.item_index[film["item_id"]] for film in json.loads(line)["items"]] for line in output.splitlines()

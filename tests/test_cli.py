@@ -1,8 +1,7 @@
-import json
-
 import pytest
 
 from tests.commands import assert_one_error, run
+from wikimkg.evaluation.report import evaluate_run
 from wikimkg.graph.reader import Graph
 
 
@@ -51,6 +50,6 @@ def test_the_demo_in_an_empty_folder(tmp_path):
     assert graph.links["status"].value_counts().to_dict() == {"linked": 100}
     assert graph.utterances["conversation_id"].str.startswith("synthetic-").all()
 
-    report = json.loads(run("wikimkg", "evaluate", "models/demo", "--json", cwd=tmp_path).stdout)
+    report = evaluate_run(tmp_path / "models/demo")
     assert report["all"]["recall@10"] > 2 * report["popularity"]["all"]["recall@10"]
     assert f"{report['all']['recall@10']:.3f}" in demo.stdout

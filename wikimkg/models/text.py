@@ -49,6 +49,11 @@ class TextVectors(nn.Module):
         """The pretrained encoder takes no dropout."""
         return super().train(False)
 
+    @property
+    def embeddings(self) -> Tensor:
+        """The encoder's input vector of each token."""
+        return self.encoder.get_input_embeddings().get_parameter("weight")
+
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         # A user who types "[SEP]" or "</s>" means those characters.
         encoded = self.tokenizer(list(texts), truncation=True, max_length=self._max_tokens, split_special_tokens=True)
@@ -63,7 +68,7 @@ class TextVectors(nn.Module):
 
     def of_turns(self, dialogues: Iterable[Example]) -> Tensor:
         """The vectors of those of the dialogues' turns that are remembered. A trial of a few steps meets only some."""
-        return self([turn.text for one in dialogues for turn in one.context if turn.text in self._row_of_text])
+        return self.forward([turn.text for one in dialogues for turn in one.context if turn.text in self._row_of_text])
 
     def remember(self, texts: Iterable[str], workspace: Workspace) -> None:
         """Encode these once. They are kept on disk too, for a training that resumes or shares its cache."""
@@ -106,7 +111,7 @@ class TextVectors(nn.Module):
             return through(layers_of(self.encoder), states_TD, packing), packing
         ids_BL, mask_BL = pad(tokens, device, self.tokenizer.pad_token_id or 0)
         if self._static:
-            return self.encoder.get_input_embeddings()(ids_BL[mask_BL]), packing
+            return self.embeddings[ids_BL[mask_BL]], packing
         return self.encoder(input_ids=ids_BL, attention_mask=mask_BL).last_hidden_state[mask_BL], packing
 
     @property

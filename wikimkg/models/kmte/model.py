@@ -39,7 +39,7 @@ class Kmte(Model):
             for layer in layers_of(encoder):
                 layer.requires_grad_(True)
             # A sentence encoder has no head for masked words, so each encoder gets a new one, tied to its embeddings.
-            vocabulary, width = encoder.get_input_embeddings().weight.shape
+            vocabulary, width = self.recommender.text.embeddings.shape
             hidden = self.recommender.text.width
             self.head = nn.Sequential(nn.Linear(hidden, width), nn.GELU(), nn.LayerNorm(width))
             self.word_bias = nn.Parameter(torch.zeros(vocabulary))
@@ -64,8 +64,7 @@ class Kmte(Model):
             states_TD, _ = text.states([ids.tolist() for ids in shown_T.split([len(tokens[n]) for n in chunk])])
             states.append(states_TD[asked_T])
             answers.append(ids_T[asked_T])
-        embeddings = text.encoder.get_input_embeddings().weight
-        logits = functional.linear(self.head(torch.cat(states)), embeddings, self.word_bias)
+        logits = functional.linear(self.head(torch.cat(states)), text.embeddings, self.word_bias)
         loss = functional.cross_entropy(logits, torch.cat(answers).to(logits.device), reduction="sum")
         return loss / max(1, len(logits))
 

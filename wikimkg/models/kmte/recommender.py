@@ -87,7 +87,7 @@ class KmteRecommender(Recommender):
             user_PD = functional.normalize(self.interest(state_PD))  # IU
 
             # Equations 4 to 6. A cosine can be negative, so it enters the weights through an exponential.
-            scale, sharpness, alpha = self.log_scales.exp()
+            scale, sharpness, alpha = self.log_scales.exp().unbind()
             minutes_BT = gaps_BT.cumsum(1) / 60
             age_PM = minutes_BT[row_P, turn_P, None] - minutes_BT.gather(1, turn_BM)[row_P]
             earlier_PM = real_BM[row_P] & (turn_BM[row_P] <= turn_P[:, None])
@@ -96,7 +96,8 @@ class KmteRecommender(Recommender):
             weights_PM = relevance_PM.masked_fill(~earlier_PM, -1e9).softmax(-1) * earlier_PM
             lately_PD = (weights_PM[:, None] @ mentioned_PMD).squeeze(1)
             trust_P1 = self.trust(state_PD[:, : nodes_ND.shape[1]]).sigmoid()
-            return scale * (user_PD + trust_P1 * lately_PD) @ nodes_ND[: self.catalogue.films].T + self.films.bias
+            films_ID = nodes_ND[: self.catalogue.films]
+            return functional.linear(scale * (user_PD + trust_P1 * lately_PD), films_ID, self.films.bias)
 
     def _mentions(self, contexts: Sequence[Context], nodes_ND: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The vector and the turn of each mention, and which are not padding."""

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from wikimkg.graph.reader import Graph
 from wikimkg.models.films import film_facts, film_texts, film_years
-from wikimkg.models.turnrec.turns import BUCKETS, Matrix, binary, dense, incidence, rarity, scaled, unit_rows, words_of
+from wikimkg.models.turnrec.turns import BUCKETS, binary, dense, incidence, rarity, scaled, unit_rows, words_of
 
 
 class Content:
@@ -19,14 +20,14 @@ class Content:
         descriptions = incidence([words_of(text) for text in self.texts], BUCKETS)
         facts = list(film_facts(graph).values())
         self._traits = [unit_rows(scaled(own, columns=rarity(own))) for own in (self.titles, descriptions, *facts)]
-        self._films_by_trait = [Matrix(traits.T) for traits in self._traits]
-        self._films_by_title_word = Matrix(self.titles.T)
+        self._films_by_trait = [csr_array(traits.T) for traits in self._traits]
+        self._films_by_title_word = csr_array(self.titles.T)
 
-        any_fact = binary(sum(facts, Matrix((self.films, self.entities), dtype=np.float32)))
+        any_fact = binary(sum(facts, csr_array((self.films, self.entities), dtype=np.float32)))
         itself = incidence([[entity] for entity in graph.entity_of_item], self.entities)
         is_genre = (graph.entities["kind"] == "genre").to_numpy()
         kinds = (scaled(any_fact, columns=is_genre), scaled(any_fact, columns=~is_genre), itself)
-        self._films_by_entity = [Matrix(binary(kind).T) for kind in kinds]
+        self._films_by_entity = [csr_array(binary(kind).T) for kind in kinds]
 
         years = film_years(graph)
         self._years = years.where(~years.isnan(), years.nanmedian()).nan_to_num()
@@ -43,14 +44,14 @@ class Content:
     def years_after(self, films_BM: Tensor, shortlist_BK: Tensor) -> Tensor:
         return self._years[shortlist_BK][:, None] - self._years[films_BM][..., None]
 
-    def word_matches(self, words: Matrix, word_rarity: np.ndarray) -> Iterator[Tensor]:
+    def word_matches(self, words: csr_array, word_rarity: np.ndarray) -> Iterator[Tensor]:
         """How much of each film's description and title is among the words."""
         rare_words = scaled(words.minimum(1), columns=word_rarity)
         yield dense(rare_words @ self._films_by_trait[1])
         yield (in_title := dense(rare_words @ self._films_by_title_word))
         yield 8 * (in_title / torch.from_numpy(self.titles @ word_rarity + 1e-6)) ** 2
 
-    def entity_matches(self, entities: Matrix) -> Iterator[Tensor]:
+    def entity_matches(self, entities: csr_array) -> Iterator[Tensor]:
         """How many of the entities are each film's genres, its other tails, and the film itself."""
         for films_by_entity in self._films_by_entity:
             yield dense(entities @ films_by_entity)

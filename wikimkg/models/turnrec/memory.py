@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import torch
 from scipy import sparse
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn import functional
 
 from wikimkg.graph.examples import Context
 from wikimkg.models.turnrec.archive import Archive
-from wikimkg.models.turnrec.turns import BUCKETS, Matrix, Turns, binary, dense, rarity, scaled, unit_rows, weighted
+from wikimkg.models.turnrec.turns import BUCKETS, Turns, binary, dense, rarity, scaled, unit_rows, weighted
 
 TURNS_AHEAD = {1: 1.0, 2: 0.7, 3: 0.5, 4: 0.25}
 TREND_SPANS = (0.02, 0.12)  # as shares of the dialogues
-GIST_DECAY = 0.4
+GIST_DECAY, GIST_TURNS = 0.4, 12
+NEIGHBOURS = 400
 
 
 def fill_archive(
@@ -31,13 +33,12 @@ def fill_archive(
     # A case is a turn that names a film, with the words of the turn before it and the gist of all before it.
     number = np.arange(len(dialogue_of_turn)) - np.searchsorted(dialogue_of_turn, dialogue_of_turn)
     cases = np.flatnonzero((np.diff(turns.films.indptr) > 0) & (number > 0))
-    gists = sum(
-        torch.tensor(GIST_DECAY ** (back // 2) * (number[cases] > back))[:, None].float()
-        * turns.vectors[np.maximum(cases - 1 - back, 0)]
-        for back in range(8)
-    )
+    back = np.arange(GIST_TURNS)
+    weights = (GIST_DECAY ** (back // 2) * (number[cases, None] > back)).astype(np.float32)
+    earlier = torch.from_numpy(np.maximum(cases[:, None] - 1 - back, 0))
+    gists = functional.embedding_bag(earlier, turns.vectors, mode="sum", per_sample_weights=torch.from_numpy(weights))
     archive.put("cases", cases)
-    archive.put("gists", functional.normalize(torch.as_tensor(gists)).half())
+    archive.put("gists", functional.normalize(gists).half())
     archive.put_incidence("words", turns.words[cases - 1])
 
 
@@ -54,7 +55,7 @@ class Memory:
         turn_films = scaled(archive.get_incidence("films", films), rows=visible[dialogue_of_turn])
         turn_films.eliminate_zeros()
         turns = np.arange(len(dialogue_of_turn))
-        dialogue_turns = Matrix((np.ones(len(turns), np.float32), (dialogue_of_turn, turns)))
+        dialogue_turns = csr_array((np.ones(len(turns), np.float32), (dialogue_of_turn, turns)))
         self._named = binary(dialogue_turns @ turn_films)
         by_seeker = binary(scaled(dialogue_turns, columns=archive.get("is_seeker").numpy()) @ turn_films)
         self._recommended = binary(self._named - by_seeker)
@@ -75,19 +76,19 @@ class Memory:
         ahead = _off_diagonal(ahead)
         self._ahead = scaled(ahead, rows=1 / (ahead.sum(1) + 5))
         self._film_rarity = rarity(self._named)
-        self._dialogues_by_film = Matrix(unit_rows(scaled(self._named, columns=self._film_rarity)).T)
+        self._dialogues_by_film = csr_array(unit_rows(scaled(self._named, columns=self._film_rarity)).T)
 
         phrasing = binary(scaled(phrasing, rows=visible))
         self._phrasing_rarity = rarity(phrasing) * (phrasing.sum(0) > 1)
-        self._dialogues_by_phrasing = Matrix(unit_rows(scaled(phrasing, columns=self._phrasing_rarity)).T)
+        self._dialogues_by_phrasing = csr_array(unit_rows(scaled(phrasing, columns=self._phrasing_rarity)).T)
         self._visible = torch.from_numpy(visible)
 
         shown = visible[dialogue_of_turn[cases]]
         self._case_films, self._gists_CD = turn_films[cases[shown]], archive.get("gists")[shown].float()
-        self._film_gists_ID = functional.normalize(weighted(Matrix(self._case_films.T), self._gists_CD))
+        self._film_gists_ID = functional.normalize(weighted(csr_array(self._case_films.T), self._gists_CD))
         words = archive.get_incidence("words", BUCKETS)
         self.word_rarity = rarity(words)
-        films_by_word = Matrix(words[np.flatnonzero(shown)].T @ self._case_films)
+        films_by_word = csr_array(words[np.flatnonzero(shown)].T @ self._case_films)
         self._films_by_word = scaled(films_by_word, rows=self.word_rarity / (films_by_word.sum(1) + 20))
 
     def links(self, films: np.ndarray) -> Iterator[Tensor]:
@@ -97,7 +98,7 @@ class Memory:
         yield dense(scaled(together, (counts[films] + 3) ** -0.5, (counts + 3) ** -0.5))
         yield dense(self._ahead[films])
 
-    def after_words(self, words: Matrix) -> Tensor:
+    def after_words(self, words: csr_array) -> Tensor:
         return dense(words @ self._films_by_word)
 
     def gist_likeness(self, gists_BD: Tensor) -> Tensor:
@@ -119,17 +120,16 @@ class Memory:
         yield from _votes(10 * by_films + 0.5 * by_phrasing, self._named, (1,))
 
 
-NEIGHBOURS = 400
-
-
-def _votes(likeness_BC: Tensor, films: Matrix, sharpnesses: Sequence[float]) -> Iterator[Tensor]:
+def _votes(likeness_BC: Tensor, films: csr_array, sharpnesses: Sequence[float]) -> Iterator[Tensor]:
     best_BC, rows_BC = likeness_BC.topk(min(NEIGHBOURS, likeness_BC.shape[1]), sorted=False)
     starts = np.arange(len(best_BC) + 1) * best_BC.shape[1]
     for sharpness in sharpnesses:
-        # Less than a softmax by a constant, so that neighbours who all tie, as with nothing to go by, count little.
+        # Neighbours who all tie, as when there is nothing to go by, have no say.
         weights = (sharpness * best_BC).softmax(1) * (best_BC.std(1, correction=0, keepdim=True).nan_to_num() > 1e-4)
-        yield dense(Matrix((weights.flatten().numpy(), rows_BC.flatten().numpy(), starts), likeness_BC.shape) @ films)
+        yield dense(
+            csr_array((weights.flatten().numpy(), rows_BC.flatten().numpy(), starts), likeness_BC.shape) @ films
+        )
 
 
-def _off_diagonal(matrix: sparse.sparray) -> Matrix:
-    return Matrix(sparse.triu(matrix, 1) + sparse.tril(matrix, -1))
+def _off_diagonal(matrix: sparse.sparray) -> csr_array:
+    return csr_array(sparse.triu(matrix, 1) + sparse.tril(matrix, -1))

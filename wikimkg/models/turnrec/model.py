@@ -111,7 +111,8 @@ def _key(case: Example) -> tuple[int, int]:
 
 def _new_films(contexts: Sequence[Context]) -> tuple[Tensor, Tensor, Tensor]:
     """The turns that new films follow, and (which of those, film) for the films named so far and for the new ones."""
-    after, named, targets, first = [], [], [], 0
+    after: list[int] = []
+    named, targets, first = [], [], 0
     for context in contexts:
         so_far = set(context[0].items)
         for number, turn in enumerate(context[1:]):

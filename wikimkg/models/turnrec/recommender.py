@@ -32,7 +32,8 @@ class TurnRecRecommender(Recommender):
         self.text = TextVectors(tokenizer, encoder, settings.text_tokens)
         self.standardiser = Standardiser(self.text.width)
         self.catalogue, self.content = Catalogue(graph, self.text.width), Content(graph)
-        self.first_stages = nn.ModuleList(FirstStage(settings, self.catalogue) for _ in range(settings.folds))
+        self.first_stages = [FirstStage(settings, self.catalogue) for _ in range(settings.folds)]
+        self.folds = nn.ModuleList(self.first_stages)
         self.archive = Archive()
         self.ranker = Ranker(figures_for(graph), self.text.width, settings.ranker_width)
 
@@ -57,7 +58,7 @@ class TurnRecRecommender(Recommender):
 
     def log_chances(self, contexts: Sequence[Context], turns: Turns, folds: Sequence[int]) -> Tensor:
         """By the first stages of `folds`, among the films that a context has not named."""
-        texts_TD = turns.vectors[turns.rows].to(self.catalogue.texts.device)
+        texts_TD = turns.vectors_in_order().to(self.catalogue.texts.device)
         sequences = Sequences.of(contexts, texts_TD, self.catalogue, self.settings.turn_mentions)
         last = torch.tensor(turns.lengths.cumsum() - 1, device=texts_TD.device)
         scores_BI = torch.stack([self.first_stages[n](sequences, last, self._nodes[n]) for n in folds]).mean(0).cpu()
