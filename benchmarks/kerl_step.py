@@ -52,7 +52,7 @@ class Job:
     def load(self, refresh_share: float = 1.0) -> tuple[Graph, Kerl, list[Batch], int]:
         """The graph, the model, a batch to warm up with and then those to time, and the steps in an epoch."""
         graph = Graph(self.settings.graph)
-        preset = resolve(replace(self.settings, refresh_share=refresh_share), graph.dataset)
+        preset = resolve(replace(self.settings, refresh_share=refresh_share), graph)
         kerl, schedule = preset.settings, preset.schedule
         assert isinstance(kerl, KerlSettings)
         torch.manual_seed(0)
@@ -67,9 +67,7 @@ def time_reference(job: Job, hardware: Hardware) -> dict[str, float]:
     graph, model, (warm_up, *batches), _ = job.load()
     reference = ReferenceKerl(model, graph, hardware.device)
     tuned = [parameter for parameter in reference.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(
-        tuned, resolve(job.settings, graph.dataset).schedule.encoder_learning_rate, fused=True
-    )
+    optimiser = torch.optim.AdamW(tuned, resolve(job.settings, graph).schedule.encoder_learning_rate, fused=True)
 
     def step(batch: Batch, description_vectors: torch.Tensor) -> None:
         reference.backpropagate(batch, description_vectors)
@@ -88,7 +86,7 @@ def time_reference(job: Job, hardware: Hardware) -> dict[str, float]:
 
 def time_package(job: Job, hardware: Hardware, refresh_share: float) -> dict[str, float]:
     graph, model, batches, steps_in_epoch = job.load(refresh_share)
-    stepper = Stepper(make_fabric(hardware), model, resolve(job.settings, graph.dataset).schedule)
+    stepper = Stepper(make_fabric(hardware), model, resolve(job.settings, graph).schedule)
     figures = {"cache_seconds": 0.0, "cache_gib": 0.0}
     with tempfile.TemporaryDirectory() as folder:
         if (history := model.recommender.history).packs:

@@ -26,6 +26,7 @@ from wikimkg.hardware import choose_hardware
         lambda rows: rows.assign(rank=rows["rank"] - 1),
         lambda rows: rows.assign(score=1 / rows["rank"]),
         lambda rows: rows.assign(score=1 / rows["rank"]).drop(columns="rank"),
+        lambda rows: rows.assign(score=None),
         lambda rows: rows.set_index(["conversation_id", "turn"]),
         lambda rows: rows.assign(item_id=["m4", "m1", "m2", None]),
         lambda rows: pd.concat([rows, rows.assign(conversation_id="of another split").drop_duplicates("item_id")]),
@@ -51,6 +52,8 @@ def test_ties_in_a_file_do_not_help(graph, rankings, save):
         (lambda rows: rows.replace("m1", "m4"), "row 2: the film 'm4' is listed twice"),
         (lambda rows: rows.assign(score=rows["rank"]), "row 2: the film 'm1' scores above"),
         (lambda rows: rows.assign(rank=[1, None, 1, 1]), "row 2: the film 'm1' has no rank"),
+        (lambda rows: rows.assign(rank=[1, 2, 3712, 1]), "row 3: the film 'm2' is ranked behind films that are not"),
+        (lambda rows: rows.assign(score=[1, None, 1, 1]), "films with no score"),
         (lambda rows: rows.drop(columns="rank"), "needs conversation_id, turn, item_id, and rank or score"),
         (lambda rows: rows.assign(turn="first"), "turn must hold one int32"),
         (lambda rows: rows.assign(item_id=[["m1"]] * 4), "item_id must hold one string"),
@@ -65,6 +68,8 @@ def test_a_file_must_be_parquet_of_a_bearable_size_with_a_graph(graph, rankings,
     rankings.to_csv(tmp_path / "theirs.csv")
     with pytest.raises(WikimkgError, match="not a whole Parquet file"):
         evaluate_run(tmp_path / "theirs.csv", graph_folder=graph)
+    with pytest.raises(WikimkgError, match="There is no file"):
+        evaluate_run(tmp_path / "typo.parquet", graph_folder=graph)
     with pytest.raises(WikimkgError, match="give --graph"):
         evaluate_run(save(rankings))
     monkeypatch.setattr(rankings_module, "MOST_ROWS", 3)
@@ -100,7 +105,7 @@ def test_written_rankings_score_as_the_scores_did(graph, tmp_path, seed, levels,
 def test_compare_pairs_the_targets_of_one_corpus_and_no_other(graph, rankings, save, tmp_path):
     files = [save(rankings), save(rankings.replace("m0", "m5"), "better.parquet")]
     table = compare_systems(open_systems(files, graph), "test", choose_hardware("cpu"))
-    assert table.query("view == 'all' and metric == 'recall@1'")["difference"].tolist() == [0, 1 / 4]
+    assert table.query("view == 'all' and metric == 'recall@1'")["difference"].tolist() == [0, 1 / 4, -1 / 4, -1 / 4]
     other = System(files[1], Graph(toy.save_graph(tmp_path / "other")))
     with pytest.raises(WikimkgError, match="cannot be paired"):
         compare_systems([System(files[0], Graph(graph)), other], "test", choose_hardware("cpu"))

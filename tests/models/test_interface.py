@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -60,7 +61,8 @@ def repeated_dialogues(copies):
 def test_it_learns_and_its_moved_run_scores_as_it_did_in_training(train, tiny_bert, tmp_path, model, device):
     graph = toy.save_graph(tmp_path / "inputs/graph", toy.tables(repeated_dialogues(4)))
     encoder = str(shutil.copytree(tiny_bert, tmp_path / "inputs/encoder"))
-    run = train(model, graph=graph, history_encoder=encoder, epochs=6, pretrain_epochs=2, batch_size=8, device=device)
+    small = {"batch_size": 4} if model == "lastturn" else {}  # the others fit theirs to the corpus
+    run = train(model, graph=graph, history_encoder=encoder, **small, epochs=3, pretrain_epochs=1, device=device)
     shutil.rmtree(tmp_path / "inputs")
     logged = pd.read_csv(run / "log.csv")["recall@1"].max()
     assert evaluate_run(run.rename(tmp_path / "moved"), "valid", device)["all"]["recall@1"] == logged >= 0.9
@@ -88,9 +90,10 @@ def test_rewriting_the_target_turn_and_all_later_ones_changes_no_score(train, tm
 
 
 @pytest.mark.parametrize("model", MODELS[1:3])
-@pytest.mark.parametrize("stop", [3, 7])
+@pytest.mark.parametrize("stop", [3, 11])
 def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, monkeypatch, model, stop):
-    straight = train(model, "straight", batch_size=5, pretrain_epochs=1)
+    train = partial(train, epochs=2)  # the eleventh step is of the main stage
+    straight = train(model, "straight", batch_size=5)
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     step, taken = Stepper.step, []
 
@@ -104,7 +107,7 @@ def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, monkeyp
     with pytest.raises(KeyboardInterrupt):
         train(model, batch_size=5)
     resumed = train(model, batch_size=5)
-    assert len(taken) == 4 + 4 + 1
+    assert len(taken) == pd.read_csv(straight / "log.csv")["step"].count() + 1
     torch.testing.assert_close(*(load_file(run / "weights.safetensors") for run in (straight, resumed)), rtol=0, atol=0)
 
 
@@ -137,3 +140,23 @@ def test_any_context_gets_scores_that_its_batch_does_not_change(train, model):
 def test_an_unknown_model_or_an_option_of_another_is_refused(train, model, option, message):
     with pytest.raises(WikimkgError, match=message):
         train(model, **option)
+
+
+@pytest.mark.parametrize("model", MODELS[1:3])
+def test_the_least_that_a_graph_can_hold_and_a_short_encoder(train, tmp_path, model):
+    """One training dialogue, no triple and no year."""
+    messages = [("seeker", [1], "film " * 99), ("recommender", [2])]
+    tables = toy.tables([row for split in ("train", "valid") for row in toy.utterance_rows(split, split, messages)])
+    tables |= {"triples": tables["triples"][:0], "links": tables["links"].assign(year=None)}
+    (encoder := tmp_path / "encoder").mkdir()
+    toy.save_bert(encoder, max_position_embeddings=16)
+    run = train(model, graph=toy.save_graph(tmp_path / "graph", tables), history_encoder=str(encoder))
+    assert evaluate_run(run, "valid")["all"]["recall@50"] == 1
+
+
+@pytest.mark.parametrize("change", [{"width": 8}, {"depth": 2}])
+def test_a_run_whose_model_has_since_changed_is_refused(train, change):
+    run = Run(train("lastturn"))
+    run.record["lastturn"] |= change
+    with pytest.raises(WikimkgError, match="code of lastturn has changed"):
+        run.load_recommender()

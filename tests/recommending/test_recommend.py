@@ -144,19 +144,20 @@ def test_a_run_and_its_rankings_do_not_differ(runs, command, tmp_path):
     report = json.loads(command("evaluate", runs[0], "--json", "--rankings", file := tmp_path / "ours.parquet"))
     assert json.loads(command("evaluate", file, "--graph", runs[0] / "graph", "--json"))["new"] == report["new"]
     rows = json.loads(command("compare", runs[0], file, "--json"))
-    assert {(row["difference_low"], row["difference_high"]) for row in rows} == {(0, 0)}
+    assert {(row["difference_low"], row["difference_high"]) for row in rows if row["variant"] == str(file)} == {(0, 0)}
     assert str(runs[1]) in command("compare", *runs)
 
 
 def test_the_table_averages_seeds_and_replaces_only_its_own_lines(runs, command, tmp_path):
-    (page := tmp_path / "README.md").write_text(f"Before\n{START}\nold\n{END}\nAfter \\1\n")
+    (page := tmp_path / "README.md").write_text(f"Before {START}\n{START}\nold\n{END}\nAfter \\1\n")
     table = command("table", *runs, "--into", page)
-    assert page.read_text() == f"Before\n{START}\n\n{table}\n{END}\nAfter \\1\n"
+    assert page.read_text() == f"Before {START}\n{START}\n\n{table}\n{END}\nAfter \\1\n"
     mean = sum(json.loads(command("evaluate", run, "--json"))["all"]["recall@1"] for run in runs) / 2
-    assert f"17 targets, 17 new | `turnrec`, 2 seeds | {mean:.3f} / " in table
+    assert "17 targets, 17 new. Graph by random | `turnrec` on bert" in table
+    assert f", 2 seeds | {mean:.3f} / " in table
     assert "| Echo | 0.000 / 0.000 / 0.000 |" in table
     with pytest.raises(WikimkgError, match="same settings and seed"):
         command("table", runs[0], runs[0])
     page.write_text("No marks")
-    with pytest.raises(WikimkgError, match="no place for the table"):
+    with pytest.raises(WikimkgError, match="no one place for the table"):
         command("table", runs[0], "--into", page)

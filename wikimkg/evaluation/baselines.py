@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from functools import partial
 
+import pandas as pd
 import torch
 from torch import Tensor
 
-from wikimkg.evaluation.metrics import Scorer
-from wikimkg.graph.examples import Context, mentioned_items, target_counts
+from wikimkg.evaluation.metrics import Scorer, rank_targets, scored
+from wikimkg.graph.examples import Context, mentioned_items, read_examples, target_counts
 from wikimkg.graph.reader import Graph
 
 BASELINES = ("popularity", "echo")
 
 
-def baselines(graph: Graph) -> dict[str, Scorer]:
-    counts = target_counts(graph).float()
-    return {"popularity": lambda contexts: counts.expand(len(contexts), -1), "echo": partial(_echo, len(counts))}
+def rank_baselines(graph: Graph, split: str) -> dict[str, pd.DataFrame]:
+    examples, counts = read_examples(graph, split), target_counts(graph).float()
+    scorers: list[Scorer] = [lambda contexts: counts.expand(len(contexts), -1), partial(_echo, len(counts))]
+    return {name: rank_targets(scored(scorer, examples)) for name, scorer in zip(BASELINES, scorers, strict=True)}
 
 
 def _echo(films: int, contexts: Sequence[Context]) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wikimkg.errors import WikimkgError
+from wikimkg.evaluation.baselines import rank_baselines
 from wikimkg.evaluation.bootstrap import intervals
 from wikimkg.evaluation.metrics import VIEWS, gains, metric_title, rank_targets
 from wikimkg.evaluation.systems import System, examples_to_score
@@ -27,7 +28,9 @@ def compare_systems(systems: Sequence[System], split: str, hardware: Hardware) -
                 f"{system.path} and {systems[0].path} have different catalogues or {split} dialogues, so their targets "
                 "cannot be paired. Train both on graphs of the same corpus."
             )
-    return compare_variants({system.name: [rank_targets(system.scores(split, hardware))] for system in systems})
+    ranks = {system.name: [rank_targets(system.scores(split, hardware))] for system in systems}
+    baselines = rank_baselines(systems[0].graph, split)
+    return compare_variants(ranks | {f"{name} baseline": [own] for name, own in baselines.items()})
 
 
 def compare_variants(ranks: Mapping[str, Sequence[pd.DataFrame]]) -> pd.DataFrame:

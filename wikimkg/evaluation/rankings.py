@@ -42,7 +42,7 @@ def writing_rankings(examples: Scored, graph: Graph, path: Path) -> Iterator[tup
         yield example, scores
         best, items = scores.topk(min(len(scores), FILMS_PER_TURN + len(mentioned_items(example.context))))
         keys = ([key] * len(items) for key in (example.conversation_id, len(example.context)))
-        columns = [*keys, np.arange(len(items)) + 1, item_ids.take(items.numpy()), best.double().numpy()]
+        columns = [*keys, np.arange(len(items)) + 1, item_ids.take(items.numpy()), pa.array(best.double().numpy())]
         turns.append(pa.table(columns, schema=RANKINGS))
     with replacing_file(path) as draft:
         pq.write_table(pa.concat_tables(turns).combine_chunks(), draft, compression="zstd")
@@ -57,6 +57,9 @@ def read_rankings(path: Path, graph: Graph, examples: Sequence[Example]) -> Iter
     _refuse(path, rows, listed & rows.duplicated([*_TURN, "item_id"]), "is listed twice for its turn. Keep one row")
     if "rank" in rows:
         _refuse(path, rows, listed & rows["rank"].isna(), "has no rank. Give it one")
+        # Were the ranks renumbered, a file of the targets alone would be perfect.
+        has_gap = rows["rank"] > rows.groupby(_TURN)["rank"].rank(method="max")
+        _refuse(path, rows, listed & has_gap, "is ranked behind films that are not listed. List them all")
     if {"rank", "score"} <= set(rows):
         rises = rows.sort_values(["rank", "score"], ascending=[True, False]).groupby(_TURN)["score"].diff() > 0
         _refuse(path, rows, rises, "scores above a film of better rank. Make higher scores better, or drop the scores")
@@ -90,6 +93,11 @@ def _read_rows(path: Path) -> pd.DataFrame:
         table = file.read([names[name] for name in RANKINGS.names if name in names])
     except (pa.ArrowException, OSError) as error:
         raise WikimkgError(f"{path} is not a whole Parquet file ({error}). Save the rankings as one.") from None
+    if "score" in names and (nulls := table[names["score"]].null_count):
+        if "rank" in names and nulls == len(table):
+            del names["score"]
+        elif nulls > table[names["item_id"]].null_count:
+            raise WikimkgError(f"{path} has films with no score. Give each one, or drop the column and give ranks.")
     columns = {}
     for column in (column for column in RANKINGS if column.name in names):
         try:

@@ -6,14 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from wikimkg.evaluation.baselines import BASELINES, baselines
+from wikimkg.evaluation.baselines import BASELINES, rank_baselines
 from wikimkg.evaluation.bootstrap import intervals
-from wikimkg.evaluation.metrics import RECALLS, VIEWS, gains, means, metric_title, rank_targets, recall_by_turn, scored
+from wikimkg.evaluation.metrics import RECALLS, VIEWS, gains, means, metric_title, rank_targets, recall_by_turn
 from wikimkg.evaluation.rankings import writing_rankings
 from wikimkg.evaluation.slices import slice_ranks
 from wikimkg.evaluation.systems import open_systems
-from wikimkg.graph.examples import read_examples
-from wikimkg.graph.reader import Graph
 from wikimkg.hardware import choose_hardware
 from wikimkg.training.settings import Precision
 
@@ -46,11 +44,6 @@ def evaluate_run(
         "precision": hardware.precision if system.run else None,
         "graph_checksum": graph.checksum,
     }
-
-
-def rank_baselines(graph: Graph, split: str) -> dict[str, pd.DataFrame]:
-    examples = read_examples(graph, split)
-    return {name: rank_targets(scored(scorer, examples)) for name, scorer in baselines(graph).items()}
 
 
 def _figures(ranks: pd.DataFrame) -> dict[str, Any]:

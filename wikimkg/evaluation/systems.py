@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 class System:
     def __init__(self, path: Path, graph: Graph | None = None) -> None:
         """A file needs `graph`. A run has its own."""
+        if path.suffix.casefold() == ".parquet" and not path.exists():
+            raise WikimkgError(f"There is no file {path}. Check its name.")
         self.path = path
         self.run = None if path.is_file() else Run(path)
         if not (known := self.run.graph if self.run else graph):

@@ -8,17 +8,17 @@ from pathlib import Path
 import pandas as pd
 
 from wikimkg.errors import WikimkgError
+from wikimkg.evaluation.baselines import rank_baselines
 from wikimkg.evaluation.bootstrap import intervals
 from wikimkg.evaluation.comparison import mean_gains
 from wikimkg.evaluation.metrics import RECALLS, VIEWS, rank_targets
-from wikimkg.evaluation.report import rank_baselines
 from wikimkg.evaluation.systems import System
 from wikimkg.folders import replacing_file
 from wikimkg.hardware import Hardware
 from wikimkg.training.run import Run
 
 START, END = "<!-- results -->", "<!-- end of results -->"
-_PLACE = re.compile(f"{START}.*?{END}", re.DOTALL)
+_PLACE = re.compile(rf"^{START}\r?$.*?^{END}(?=\r?$)", re.DOTALL | re.MULTILINE)
 
 
 def results_table(folders: Sequence[Path], split: str, hardware: Hardware) -> str:
@@ -27,7 +27,9 @@ def results_table(folders: Sequence[Path], split: str, hardware: Hardware) -> st
     for run in map(Run, folders):
         if not run.finished:
             raise WikimkgError(f"{run.folder} has not finished training. Let it finish, or leave it out.")
-        recipe = json.dumps([run.record["model"], run.settings, run.record["schedule"]])
+        recipe = json.dumps(
+            [run.settings, *map(run.record.get, ("model", "schedule", "encoder_checksum", "processes"))]
+        )
         seeds = by_graph.setdefault(run.graph.checksum, {}).setdefault(recipe, [])
         if twin := next((other for other in seeds if other.record["seed"] == run.record["seed"]), None):
             raise WikimkgError(f"{twin.folder} and {run.folder} have the same settings and seed. Leave one out.")
@@ -38,8 +40,9 @@ def results_table(folders: Sequence[Path], split: str, hardware: Hardware) -> st
 
 
 def check_page(page: Path) -> None:
-    if not _PLACE.search(page.read_text(encoding="utf-8", errors="surrogateescape")):
-        raise WikimkgError(f"{page} has no place for the table. Add the lines {START} and {END}.")
+    lines = page.read_text(encoding="utf-8", errors="surrogateescape").split("\n")
+    if [line for line in lines if line in (START, END)] != [START, END]:
+        raise WikimkgError(f"{page} has no one place for the table. Give it the lines {START} and {END}, once each.")
 
 
 def write_into(page: Path, table: str) -> None:
@@ -53,12 +56,14 @@ def _rows(groups: Sequence[Sequence[Run]], split: str, hardware: Hardware) -> It
     graph, models = groups[0][0].graph, [runs[0].record["model"] for runs in groups]
     ranked = []
     for model, runs in zip(models, groups, strict=True):
-        name = f"`{model}`" + (f" ({_escaped(runs[0].folder.name)})" if models.count(model) > 1 else "")
+        name = f"`{model}` on {_escaped(Path(runs[0].settings['history_encoder']).name)}"
+        name += f" ({_escaped(runs[0].folder.name)})" if models.count(model) > 1 else ""
         ranks = [rank_targets(System(run.folder).scores(split, hardware)) for run in runs]
         ranked.append((name + (f", {len(runs)} seeds" if len(runs) > 1 else ""), ranks, True))
     ranked += [(name.title(), [ranks], False) for name, ranks in rank_baselines(graph, split).items()]
     targets, new = ranked[0][1][0][list(VIEWS)].count()
-    corpus = f"{_escaped(graph.dataset)}, {split}: {targets:,} targets, {new:,} new"
+    corpus = f"{_escaped(graph.dataset)}, {split}: {targets:,} targets, {new:,} new."
+    corpus += f" Graph by {_escaped(Path(graph.encoder).name)}"
     for name, ranks, with_intervals in ranked:
         yield [corpus, name, *(_cell(mean_gains(ranks, view), with_intervals) for view in VIEWS)]
         corpus = ""

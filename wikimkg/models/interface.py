@@ -94,6 +94,7 @@ class Preset:
     recommender: Callable[[Any, Graph, PreTrainedTokenizerBase, PreTrainedModel], Recommender]
     model: Callable[[Any, Graph, PreTrainedTokenizerBase, PreTrainedModel, torch.device], Model] | None = None
     by_dataset: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # fields of settings or schedule
+    least_steps: int = 0  # in an epoch, for which a small corpus gets smaller batches
 
     def make_model(
         self, graph: Graph, tokenizer: PreTrainedTokenizerBase, encoder: PreTrainedModel, device: torch.device

@@ -7,9 +7,12 @@ from importlib import import_module
 
 from wikimkg import models
 from wikimkg.errors import WikimkgError
+from wikimkg.graph.examples import mention_counts
+from wikimkg.graph.reader import Graph
 from wikimkg.models.interface import ModelSettings, Preset
 from wikimkg.training.settings import Schedule, TrainingOptions
 
+LEAST_BATCH_SIZE = 4
 _OF_THE_TRAINER = {"graph", "model", "device", "precision", "processes", "cache"}
 
 
@@ -25,8 +28,8 @@ def find_preset(name: str) -> Preset:
     raise WikimkgError(f"There is no model {name!r}. The models are {known}.")
 
 
-def resolve(options: TrainingOptions, dataset: str) -> Preset:
-    """The preset for this dataset, with the options that were given."""
+def resolve(options: TrainingOptions, graph: Graph) -> Preset:
+    """The preset for this graph, with the options that were given."""
     preset = find_preset(options.model)
     given = {
         option.name: value
@@ -36,7 +39,10 @@ def resolve(options: TrainingOptions, dataset: str) -> Preset:
     for name in given:
         if not hasattr(preset.settings, name) and not hasattr(preset.schedule, name):
             raise WikimkgError(f"{options.model} has no setting {name.replace('_', '-')}. Leave that option out.")
-    changes = {**preset.by_dataset.get(dataset, {}), **given}
+    changes = {**preset.by_dataset.get(graph.dataset, {}), **given}
+    if preset.least_steps:
+        fitting = max(LEAST_BATCH_SIZE, int(mention_counts(graph).sum()) // preset.least_steps)
+        changes.setdefault("batch_size", min(preset.schedule.batch_size, fitting))
     return replace(preset, settings=_changed(preset.settings, changes), schedule=_changed(preset.schedule, changes))
 
 

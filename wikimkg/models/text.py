@@ -41,7 +41,9 @@ class TextVectors(nn.Module):
         self.tokenizer, self.encoder = tokenizer, encoder.requires_grad_(False)
         self.tokenizer.truncation_side = "right"
         self.width: int = encoder.config.hidden_size
-        self._max_tokens, self._static, self._packable = max_tokens, static, allow_packing(encoder)
+        positions = getattr(encoder.config, "max_position_embeddings", max_tokens + 2)
+        self._max_tokens = min(max_tokens, positions - 2)  # RoBERTa's first two are not for tokens
+        self._static, self._packable = static, allow_packing(encoder)
         self._row_of_text: dict[str, int] = {}
         self._remembered = torch.empty(0, self.width)
 

@@ -34,7 +34,9 @@ class Advisor:
         self._recommender = run.load_recommender().to(self._hardware.device)
         if not run.finished:
             log.warning("%s has not finished training. This is its best epoch so far", folder)
-        self._finder = graph_finder(graph.links, graph.entities, graph.triples, graph.utterances)
+        # Where there are dialogues, this column counts the test split's too.
+        links = graph.links if graph.utterances.empty else graph.links.assign(mentions=0)
+        self._finder = graph_finder(links, graph.entities, graph.triples, graph.utterances)
         self._explainer = Explainer(graph)
         self._films = films_of(graph.links)
         self._entity_of_item = torch.tensor(graph.entity_of_item)
@@ -52,7 +54,7 @@ class Advisor:
         for batch in batched(dialogues, CONTEXTS_PER_BATCH, strict=False):
             contexts = [self.context_of(messages) for messages in batch]
             with torch.inference_mode(), self._hardware.autocast():
-                scores_BI = self._recommender(contexts).double().cpu()
+                scores_BI = self._recommender(contexts).cpu().double()
             for context, scores_I in zip(contexts, scores_BI, strict=True):
                 yield list(islice(self._best(context, scores_I), top))
 

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -150,9 +151,16 @@ class Run:
             raise WikimkgError(f"{self.folder / HISTORY_ENCODER} is damaged. Restore it, or train again.")
         encoder = encoder_of(AutoModel.from_config(config, trust_remote_code=False))
         preset = find_preset(self.record["model"])
-        recommender = preset.recommender(type(preset.settings)(**self.settings), self.graph, tokenizer, encoder)
         prefix = "recommender."
-        recommender.load_state_dict(
-            {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}
+        own = {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}
+        changed = WikimkgError(
+            f"The code of {self.record['model']} has changed since {self.folder} was trained. Train again."
         )
+        if not self.settings.keys() <= asdict(preset.settings).keys():
+            raise changed
+        recommender = preset.recommender(type(preset.settings)(**self.settings), self.graph, tokenizer, encoder)
+        try:
+            recommender.load_state_dict(own)
+        except RuntimeError as error:
+            raise changed from error
         return recommender.eval()

@@ -89,7 +89,7 @@ class TrainingOptions:
     processes: int = 1
     """Train with DDP in this many processes, each with a GPU of its own if the device is one."""
     cache: Path | None = None
-    """A folder that keeps the frozen layers' output for later runs. By default it is deleted at the end."""
+    """A folder that keeps the encoder's frozen output for later runs. By default it is deleted at the end."""
 
     def check(self) -> None:
         for name, (least, most) in _LIMITS.items():

@@ -39,13 +39,13 @@ def train_model(settings: TrainSettings) -> Path:
 
 
 def history_checksum(options: TrainingOptions, graph: Graph) -> str:
-    name = resolve(options, graph.dataset).settings.history_encoder
+    name = resolve(options, graph).settings.history_encoder
     return encoder_checksum(*load_encoder(name, "--history-encoder"))
 
 
 def recipe(settings: TrainSettings, graph: Graph, hardware: Hardware, checksum_of_encoder: str) -> dict[str, Any]:
     """All that decides the weights. A stopped training resumes only under the same."""
-    preset = resolve(settings, graph.dataset)
+    preset = resolve(settings, graph)
     return {
         "model": settings.model,
         "seed": settings.seed,
@@ -62,7 +62,7 @@ def recipe(settings: TrainSettings, graph: Graph, hardware: Hardware, checksum_o
 def _train(
     settings: TrainSettings, graph: Graph, hardware: Hardware, about: dict[str, Any], folder: Path, fabric: Fabric
 ) -> None:
-    preset = resolve(settings, graph.dataset)
+    preset = resolve(settings, graph)
     with reserved(folder, about, settings.overwrite) if fabric.is_global_zero else nullcontext() as stopped:
         examples, validation = _examples(graph, "train"), _examples(graph, "valid")
         log.info("Training %s on %s into %s (%s)", settings.model, graph.folder, folder, hardware)

@@ -22,5 +22,6 @@ PRESETS = {
         ),
         KmteRecommender,
         Kmte,
+        least_steps=50,
     )
 }

@@ -48,7 +48,9 @@ class Kmte(Model):
         return dict.fromkeys(self.recommender.text.parameters(), schedule.encoder_learning_rate)
 
     def pretraining_examples(self, examples: Sequence[Example]) -> Sequence[Example]:
-        return self._dialogues if self.settings.word_vectors == "adapted" else []
+        """Each turn counts as one target, so that a step's size does not depend on how often films are named."""
+        dialogues = self._dialogues if self.settings.word_vectors == "adapted" else []
+        return [Example(one.dialogue, (turn,), (0,)) for one in dialogues for turn in one.context]
 
     def main_examples(self, examples: Sequence[Example]) -> Sequence[Example]:
         return self._dialogues
@@ -56,7 +58,7 @@ class Kmte(Model):
     def pretraining_loss(self, batch: Sequence[Example]) -> Tensor:
         """BERT's masked-word loss on each turn."""
         text = self.recommender.text
-        tokens = text.tokenize([turn.text for dialogue in batch for turn in dialogue.context])
+        tokens = text.tokenize([example.context[0].text for example in batch])
         states, answers = [], []
         for chunk in text.chunks(tokens):
             ids_T = torch.tensor([token for index in chunk for token in tokens[index]])

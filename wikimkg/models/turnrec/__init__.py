@@ -16,5 +16,6 @@ PRESETS = {
         Schedule(epochs=3, pretrain_epochs=8, batch_size=384, learning_rate=2e-3, weight_decay=0.1),
         TurnRecRecommender,
         TurnRec,
+        least_steps=50,
     )
 }

@@ -9,7 +9,17 @@ from torch import Tensor
 
 from wikimkg.graph.reader import Graph
 from wikimkg.models.films import film_facts, film_texts, film_years
-from wikimkg.models.turnrec.turns import BUCKETS, binary, dense, incidence, rarity, scaled, unit_rows, words_of
+from wikimkg.models.turnrec.turns import (
+    BUCKETS,
+    MOST_CHARACTERS,
+    binary,
+    dense,
+    incidence,
+    rarity,
+    scaled,
+    unit_rows,
+    words_of,
+)
 
 
 class Content:
@@ -17,7 +27,7 @@ class Content:
         self.films, self.entities = len(graph.links), len(graph.entities)
         self.texts = film_texts(graph)
         self.titles = incidence([words_of(title) for title in graph.links["title"]], BUCKETS)
-        descriptions = incidence([words_of(text) for text in self.texts], BUCKETS)
+        descriptions = incidence([words_of(text[:MOST_CHARACTERS]) for text in self.texts], BUCKETS)
         facts = list(film_facts(graph).values())
         self._traits = [unit_rows(scaled(own, columns=rarity(own))) for own in (self.titles, descriptions, *facts)]
         self._films_by_trait = [csr_array(traits.T) for traits in self._traits]

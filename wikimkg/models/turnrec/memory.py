@@ -56,13 +56,14 @@ class Memory:
         turn_films.eliminate_zeros()
         turns = np.arange(len(dialogue_of_turn))
         dialogue_turns = csr_array((np.ones(len(turns), np.float32), (dialogue_of_turn, turns)))
+        dialogue_turns = dialogue_turns[np.flatnonzero(visible)]
         self._named = binary(dialogue_turns @ turn_films)
         by_seeker = binary(scaled(dialogue_turns, columns=archive.get("is_seeker").numpy()) @ turn_films)
         self._recommended = binary(self._named - by_seeker)
         self._counts = self._named.sum(0)
 
         distance = np.maximum(hidden.start - numbers, numbers + 1 - hidden.stop) if hidden else numbers[::-1] + 1
-        trends = (visible * np.exp(-np.abs(distance) / (span * len(numbers) + 1)) for span in TREND_SPANS)
+        trends = (np.exp(-distance[visible] / (span * len(numbers) + 1)) for span in TREND_SPANS)
         counts = [self._counts * self._scale, self._recommended.sum(0) * self._scale]
         counts += [(trend / max(1, trend.sum()) * 300) @ self._named for trend in trends]
         self.popularity_IF = torch.tensor(np.log1p(counts).T, dtype=torch.float32)
@@ -78,17 +79,16 @@ class Memory:
         self._film_rarity = rarity(self._named)
         self._dialogues_by_film = csr_array(unit_rows(scaled(self._named, columns=self._film_rarity)).T)
 
-        phrasing = binary(scaled(phrasing, rows=visible))
+        phrasing = phrasing[np.flatnonzero(visible)]
         self._phrasing_rarity = rarity(phrasing) * (phrasing.sum(0) > 1)
         self._dialogues_by_phrasing = csr_array(unit_rows(scaled(phrasing, columns=self._phrasing_rarity)).T)
-        self._visible = torch.from_numpy(visible)
 
         shown = visible[dialogue_of_turn[cases]]
         self._case_films, self._gists_CD = turn_films[cases[shown]], archive.get("gists")[shown].float()
         self._film_gists_ID = functional.normalize(weighted(csr_array(self._case_films.T), self._gists_CD))
-        words = archive.get_incidence("words", BUCKETS)
+        words = archive.get_incidence("words", BUCKETS)[np.flatnonzero(shown)]
         self.word_rarity = rarity(words)
-        films_by_word = csr_array(words[np.flatnonzero(shown)].T @ self._case_films)
+        films_by_word = csr_array(words.T @ self._case_films)
         self._films_by_word = scaled(films_by_word, rows=self.word_rarity / (films_by_word.sum(1) + 20))
 
     def links(self, films: np.ndarray) -> Iterator[Tensor]:
@@ -110,9 +110,7 @@ class Memory:
 
         phrasing = scaled(binary(turns.weights(role="recommender") @ turns.phrasing), columns=self._phrasing_rarity)
         by_phrasing = dense(unit_rows(phrasing) @ self._dialogues_by_phrasing)
-        seen = by_phrasing[:, self._visible]
-        by_phrasing = (by_phrasing - seen.mean(1, keepdim=True)) / (seen.std(1, correction=0, keepdim=True) + 1e-6)
-        by_phrasing = by_phrasing.nan_to_num().masked_fill(~self._visible, -1e4)
+        by_phrasing = functional.layer_norm(by_phrasing, by_phrasing.shape[1:], eps=1e-12)
         yield from _votes(by_phrasing, self._recommended, (0.5, 1.2))
 
         films = unit_rows(scaled(turns.weights(0.8) @ turns.films, columns=self._film_rarity))
@@ -125,7 +123,7 @@ def _votes(likeness_BC: Tensor, films: csr_array, sharpnesses: Sequence[float]) 
     starts = np.arange(len(best_BC) + 1) * best_BC.shape[1]
     for sharpness in sharpnesses:
         # Neighbours who all tie, as when there is nothing to go by, have no say.
-        weights = (sharpness * best_BC).softmax(1) * (best_BC.std(1, correction=0, keepdim=True).nan_to_num() > 1e-4)
+        weights = (sharpness * best_BC).softmax(1) * ((best_BC - best_BC[:, :1]).abs() > 1e-4).any(1, keepdim=True)
         yield dense(
             csr_array((weights.flatten().numpy(), rows_BC.flatten().numpy(), starts), likeness_BC.shape) @ films
         )

@@ -79,7 +79,10 @@ class TurnRec(Model):
     def before_main_stage(self, contexts: Iterable[Context], workspace: Workspace) -> None:
         recommender = self.recommender
         fill_archive(recommender.archive, [dialogue.context for dialogue in self._dialogues], recommender.turns_of)
-        cases = sorted(self._cases, key=lambda case: (self._fold_of[case.dialogue], *_key(case)))
+        planned = set(map(id, contexts))
+        cases = [case for case in self._cases if id(case.context) in planned]
+        sample = cases[:2000]
+        cases.sort(key=lambda case: (self._fold_of[case.dialogue], *_key(case)))
         for fold, own in groupby(cases, lambda case: self._fold_of[case.dialogue]):
             evidence = recommender.evidence(hidden=self._folds[fold])
             for batch in track(list(batched(own, CONTEXTS_PER_BATCH)), f"Evidence, fold {fold + 1}"):
@@ -92,7 +95,7 @@ class TurnRec(Model):
                 )
                 rows = zip(figures_BFK, turns.last_vectors(), is_target_BK, strict=True)
                 self._gathered.update(zip(map(_key, batch), rows, strict=True))
-        recommender.ranker.standardise(torch.stack([self._gathered[_key(case)][0] for case in self._cases[:2000]]))
+        recommender.ranker.standardise(torch.stack([self._gathered[_key(case)][0] for case in sample]))
 
     def recommendation_loss(self, batch: Sequence[Example]) -> Tensor:
         """Cross-entropy within the shortlist. A target that it lacks teaches nothing."""
