@@ -60,20 +60,6 @@ def read_dialogues(graph: Graph, split: str) -> list[Example]:
     ]
 
 
-def in_windows(dialogues: Iterable[Example], turns: int) -> list[Example]:
-    """Cut long dialogues into parts of at most `turns`, each of which opens with the last turn of the one before.
-
-    Parts with nothing to predict are dropped.
-    """
-    parts = (
-        (dialogue, dialogue.context[start : start + turns])
-        for dialogue in dialogues
-        for start in range(0, len(dialogue.context) - 1, turns - 1)
-    )
-    windows = (replace(dialogue, context=part, targets=_later_items(part)) for dialogue, part in parts)
-    return [window for window in windows if window.targets]
-
-
 def merge_turns(messages: Iterable[Turn]) -> Context:
     turns = []
     for role, group in groupby(messages, attrgetter("role")):

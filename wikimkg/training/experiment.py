@@ -1,4 +1,4 @@
-"""The papers' studies: sets of variants, each trained over several seeds and compared with the first."""
+"""The KERL paper's studies: sets of variants, each trained over several seeds and compared with the first."""
 
 import logging
 import shutil
@@ -33,9 +33,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "mean-pooling": {"pooling": "mean"},
     "cls-pooling": {"pooling": "cls"},
     **{f"{length}-tokens": {"description_tokens": length} for length in (20, 30, 40, 50)},
-    **{f"{kind}-vectors": {"word_vectors": kind} for kind in ("pretrained", "static")},
 }
-# The tables and figures are the KERL paper's, unless they say otherwise.
 EXPERIMENTS: dict[ExperimentName, tuple[str, ...]] = {
     "ablations": (
         "full",
@@ -47,7 +45,6 @@ EXPERIMENTS: dict[ExperimentName, tuple[str, ...]] = {
     "pooling": ("full", "mean-pooling", "cls-pooling"),  # Figure 4
     "convergence": ("full", "no-descriptions", "no-transe", "no-contrastive"),  # Figure 5
     "description-length": ("40-tokens", "20-tokens", "30-tokens", "50-tokens"),  # Table VII
-    "word-vectors": ("full", "pretrained-vectors", "static-vectors"),  # the KMTE paper's Figure 3
 }
 _CACHE = ".cache-of-frozen-layers"
 
