@@ -220,7 +220,7 @@ def table(
 
 @app.command(sort_key=11)
 def experiment(name: ExperimentName, /, *, settings: ExperimentOptions = None) -> None:
-    """Train and compare the variants of one of the KERL paper's studies. The same command resumes.
+    """Train and compare the variants of one of the papers' studies. The same command resumes.
 
     Args:
         name: The study.

@@ -50,11 +50,7 @@ def deployed(folder, *options, **variables):
             yield next(line.strip() for line in process.stdout if "deployment run" in line)
         finally:
             process.terminate()
-            try:
-                process.wait(30)
-            except subprocess.TimeoutExpired:  # a signal in the first instant of serving can be lost
-                process.terminate()
-                process.wait(30)
+            process.wait(60)
 
 
 @pytest.fixture(scope="module")

@@ -30,6 +30,10 @@ def test_echo_ranks_the_latest_film_first_and_no_other_at_all(report):
 def test_slices_take_their_bounds_from_training(report):
     found = {name: (part["all"]["targets"], part["all"]["recall@1"]) for name, part in report["slices"].items()}
     assert found == {"popular": (1, 0), "rare": (1, 1), "never_seen": (2, 0.5), "early": (3, 1 / 3), "late": (1, 1)}
+    for baseline in ("popularity", "echo"):
+        halves = [report["slices"][name][baseline]["all"] for name in ("early", "late")]
+        assert sum(half["targets"] * half["recall@1"] for half in halves) == pytest.approx(1)
+    assert report["slices"]["never_seen"]["popularity"]["all"]["recall@10"] == 0
 
 
 def test_the_text_says_what_is_counted_and_shows_both_baselines(report):

@@ -2,11 +2,13 @@
 
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from tests import toy
 from wikimkg import models
@@ -18,9 +20,10 @@ from wikimkg.hardware import choose_hardware
 from wikimkg.training import loop
 from wikimkg.training.run import Run
 from wikimkg.training.settings import TrainSettings
+from wikimkg.training.stepper import Stepper
 from wikimkg.training.trainer import train_model
 
-MODELS = ["kerl-small", "lastturn"]
+MODELS = ["kerl-small", "kmte", "turnrec", "lastturn"]
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +61,8 @@ def repeated_dialogues(copies):
 def test_it_learns_and_its_moved_run_scores_as_it_did_in_training(train, tiny_bert, tmp_path, model, device):
     graph = toy.save_graph(tmp_path / "inputs/graph", toy.tables(repeated_dialogues(4)))
     encoder = str(shutil.copytree(tiny_bert, tmp_path / "inputs/encoder"))
-    run = train(model, graph=graph, history_encoder=encoder, batch_size=4, epochs=3, pretrain_epochs=1, device=device)
+    small = {"batch_size": 4} if model == "lastturn" else {}  # the others fit theirs to the corpus
+    run = train(model, graph=graph, history_encoder=encoder, **small, epochs=3, pretrain_epochs=1, device=device)
     shutil.rmtree(tmp_path / "inputs")
     logged = pd.read_csv(run / "log.csv")["recall@1"].max()
     assert evaluate_run(run.rename(tmp_path / "moved"), "valid", device)["all"]["recall@1"] == logged >= 0.9
@@ -85,7 +89,29 @@ def test_rewriting_the_target_turn_and_all_later_ones_changes_no_score(train, tm
     assert (one[5] - other[5]).abs().max() > 0.02
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", MODELS[1:3])
+@pytest.mark.parametrize("stop", [3, 11])
+def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, monkeypatch, model, stop):
+    train = partial(train, epochs=2)  # the eleventh step is of the main stage
+    straight = train(model, "straight", batch_size=5)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    step, taken = Stepper.step, []
+
+    def stopping(*arguments):
+        taken.append(step(*arguments))
+        if len(taken) == stop:
+            raise KeyboardInterrupt
+        return taken[-1]
+
+    monkeypatch.setattr(Stepper, "step", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        train(model, batch_size=5)
+    resumed = train(model, batch_size=5)
+    assert len(taken) == pd.read_csv(straight / "log.csv")["step"].count() + 1
+    torch.testing.assert_close(*(load_file(run / "weights.safetensors") for run in (straight, resumed)), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("model", MODELS[:3])
 def test_any_context_gets_scores_that_its_batch_does_not_change(train, model):
     recommender = Run(train(model, max_steps=1)).load_recommender()
     every = tuple(range(toy.FILMS))
@@ -105,14 +131,27 @@ def test_any_context_gets_scores_that_its_batch_does_not_change(train, model):
 @pytest.mark.parametrize(
     ("model", "option", "message"),
     [
-        ("kerl-huge", {}, "no model 'kerl-huge'. The models are kerl, kerl-small, lastturn"),
-        ("../layers", {}, "no model"),
-        ("lastturn", {"transe": False}, "lastturn has no setting transe"),
+        ("kerl-huge", {}, "no model 'kerl-huge'. The models are kerl, kerl-small, kmte, turnrec, lastturn"),
+        ("../text", {}, "no model"),
+        ("turnrec", {"transe": False}, "turnrec has no setting transe"),
+        ("kerl", {"word_vectors": "static"}, "kerl has no setting word-vectors"),
     ],
 )
 def test_an_unknown_model_or_an_option_of_another_is_refused(train, model, option, message):
     with pytest.raises(WikimkgError, match=message):
         train(model, **option)
+
+
+@pytest.mark.parametrize("model", MODELS[1:3])
+def test_the_least_that_a_graph_can_hold_and_a_short_encoder(train, tmp_path, model):
+    """One training dialogue, no triple and no year."""
+    messages = [("seeker", [1], "film " * 99), ("recommender", [2])]
+    tables = toy.tables([row for split in ("train", "valid") for row in toy.utterance_rows(split, split, messages)])
+    tables |= {"triples": tables["triples"][:0], "links": tables["links"].assign(year=None)}
+    (encoder := tmp_path / "encoder").mkdir()
+    toy.save_bert(encoder, max_position_embeddings=16)
+    run = train(model, graph=toy.save_graph(tmp_path / "graph", tables), history_encoder=str(encoder))
+    assert evaluate_run(run, "valid")["all"]["recall@50"] == 1
 
 
 @pytest.mark.parametrize("change", [{"width": 8}, {"depth": 2}])

@@ -42,11 +42,11 @@ def graph(tmp_path_factory):
 @pytest.fixture(scope="module")
 def runs(graph, tiny_bert):
     options = {
-        "model": "kerl-small",
+        "model": "turnrec",
         "history_encoder": str(tiny_bert),
-        "pretrain_epochs": 0,
+        "pretrain_epochs": 2,
         "batch_size": 8,
-        "epochs": 6,
+        "epochs": 3,
     }
     return [train_model(TrainSettings(graph=graph, out=graph.with_name(str(n)), seed=n, **options)) for n in range(2)]
 
@@ -153,7 +153,7 @@ def test_the_table_averages_seeds_and_replaces_only_its_own_lines(runs, command,
     table = command("table", *runs, "--into", page)
     assert page.read_text() == f"Before {START}\n{START}\n\n{table}\n{END}\nAfter \\1\n"
     mean = sum(json.loads(command("evaluate", run, "--json"))["all"]["recall@1"] for run in runs) / 2
-    assert "17 targets, 17 new. Graph by random | `kerl-small` on bert" in table
+    assert "17 targets, 17 new. Graph by random | `turnrec` on bert" in table
     assert f", 2 seeds | {mean:.3f} / " in table
     assert "| Echo | 0.000 / 0.000 / 0.000 |" in table
     with pytest.raises(WikimkgError, match="same settings and seed"):

@@ -40,20 +40,30 @@ def settings(options, tiny_bert, tmp_path, monkeypatch):
 
 def test_every_study_runs_and_they_share_their_runs(settings, stop_at, figures):
     taken = stop_at(0)
-    for name in get_args(ExperimentName):
+    for name in [name for name in get_args(ExperimentName) if name != "word-vectors"]:
         table, file = run_experiment(name, settings)
-        assert table["variant"].unique().tolist() == list(EXPERIMENTS[name])
+        assert table["variant"].unique().tolist() == [*EXPERIMENTS[name], "popularity baseline", "echo baseline"]
         pd.testing.assert_frame_equal(pd.read_csv(file), table, atol=1e-5, check_dtype=False)
         assert imread(file.with_suffix(".png")).size
         lines = figures[-1].axes[1].lines
         drawn = [line.get_ydata()[0] for line in lines] if name == "convergence" else list(lines[0].get_xdata())
-        assert drawn == pytest.approx(table.query("view == 'all' and metric == 'recall@10'")["value"].tolist())
+        assert drawn == pytest.approx(table.query("view == 'all' and metric == 'recall@10'")["value"].tolist()[:-2])
         assert all(variant in format_comparison(table) for variant in EXPERIMENTS[name])
-    trained = {variant: changes for variant, changes in VARIANTS.items() if variant != "40-tokens"}  # which is full
+    trained = {variant: changes for variant, changes in VARIANTS.items() if "vectors" not in variant}
+    del trained["40-tokens"]  # which is full
     assert len(taken) == 2 * len(trained)
     for variant, changes in trained.items():
         assert json.loads((settings.out / f"{variant}-seed0/run.json").read_text())["kerl"].items() >= changes.items()
     assert len({(settings.out / f"{variant}-seed0/weights.safetensors").read_bytes() for variant in trained}) == 10
+
+
+def test_the_study_of_word_vectors_is_kmtes(settings):
+    with pytest.raises(WikimkgError, match="kerl-small has no variant pretrained-vectors"):
+        run_experiment("word-vectors", settings)
+    run_experiment("word-vectors", replace(settings, model="kmte"))
+    logs = [pd.read_csv(settings.out / f"{variant}-seed0/log.csv") for variant in EXPERIMENTS["word-vectors"]]
+    assert [(log["stage"] == "pre-training").any() for log in logs] == [True, False, False]
+    assert len({log["loss"].iloc[-1] for log in logs}) == 3
 
 
 @pytest.mark.parametrize("option", [{"pooling": "mean"}, {"descriptions": False}])

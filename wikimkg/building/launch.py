@@ -112,10 +112,18 @@ def _serve(settings: BuildSettings, api_url: str) -> None:
 
     prefect = Path(sys.executable).with_name("prefect")
     command = "prefect" if shutil.which("prefect") == str(prefect) else shlex.quote(str(prefect))
-    print(
+    announcement = (
         "Serving build-wikimkg/default until Ctrl-C. To build the graph, run this in another terminal:\n\n"
         f"  PREFECT_API_URL={shlex.quote(api_url)} {command} deployment run build-wikimkg/default --watch\n\n"
-        f"Prefect's UI, with each run's summary artifact: {get_current_settings().ui_url}",
-        flush=True,
+        f"Prefect's UI, with each run's summary artifact: {get_current_settings().ui_url}"
     )
-    asyncio.run(runner.start())
+
+    async def announce() -> None:
+        while not runner.started:  # until then, Prefect does not stop in good order on SIGTERM
+            await asyncio.sleep(0.05)
+        print(announcement, flush=True)
+
+    async def serve() -> None:
+        await asyncio.gather(runner.start(), announce())
+
+    asyncio.run(serve())

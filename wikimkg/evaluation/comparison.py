@@ -12,6 +12,7 @@ from wikimkg.evaluation.bootstrap import intervals
 from wikimkg.evaluation.metrics import VIEWS, gains, metric_title, rank_targets
 from wikimkg.evaluation.systems import System, examples_to_score
 from wikimkg.graph.examples import mentioned_items
+from wikimkg.graph.reader import Graph
 from wikimkg.hardware import Hardware
 
 _UNKNOWN = [np.nan, np.nan]
@@ -29,8 +30,11 @@ def compare_systems(systems: Sequence[System], split: str, hardware: Hardware) -
                 "cannot be paired. Train both on graphs of the same corpus."
             )
     ranks = {system.name: [rank_targets(system.scores(split, hardware))] for system in systems}
-    baselines = rank_baselines(systems[0].graph, split)
-    return compare_variants(ranks | {f"{name} baseline": [own] for name, own in baselines.items()})
+    return compare_variants(with_baselines(ranks, systems[0].graph, split))
+
+
+def with_baselines(ranks: dict[str, list[pd.DataFrame]], graph: Graph, split: str) -> dict[str, list[pd.DataFrame]]:
+    return ranks | {f"{name} baseline": [own] for name, own in rank_baselines(graph, split).items()}
 
 
 def compare_variants(ranks: Mapping[str, Sequence[pd.DataFrame]]) -> pd.DataFrame:

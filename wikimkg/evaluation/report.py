@@ -10,7 +10,7 @@ from wikimkg.evaluation.baselines import BASELINES, rank_baselines
 from wikimkg.evaluation.bootstrap import intervals
 from wikimkg.evaluation.metrics import RECALLS, VIEWS, gains, means, metric_title, rank_targets, recall_by_turn
 from wikimkg.evaluation.rankings import writing_rankings
-from wikimkg.evaluation.slices import slice_ranks
+from wikimkg.evaluation.slices import slices_of
 from wikimkg.evaluation.systems import open_systems
 from wikimkg.hardware import choose_hardware
 from wikimkg.training.settings import Precision
@@ -29,13 +29,15 @@ def evaluate_run(
     graph, hardware = system.graph, choose_hardware(device, precision)
     scores = system.scores(split, hardware)
     ranks = rank_targets(writing_rankings(scores, graph, rankings) if rankings else scores)
+    baselines = rank_baselines(graph, split)
     return {
         "targets": len(ranks),
         **_figures(ranks),
-        **{name: _figures(own) for name, own in rank_baselines(graph, split).items()},
+        **{name: _figures(own) for name, own in baselines.items()},
         "slices": {
-            name: {"meaning": meaning, **_per_target(rows)}
-            for name, (meaning, rows) in slice_ranks(ranks, graph).items()
+            name: {"meaning": meaning, **_per_target(ranks[rows])}
+            | {baseline: _per_target(own[rows]) for baseline, own in baselines.items()}
+            for name, (meaning, rows) in slices_of(ranks, graph).items()
         },
         **system.about(),
         "dataset": graph.dataset,
@@ -88,6 +90,8 @@ def format_report(report: dict[str, Any]) -> str:
                 lines += scores(view, name, part["per_turn"] if unit == "Turns" else part, part is report)
     lines += ["", "Slices", row("", "", "Targets", map(metric_title, metrics))]
     for view in VIEWS:
-        lines += [line for name, part in report["slices"].items() for line in scores(view, name, part, False)]
+        for name, part in report["slices"].items():
+            lines += scores(view, name, part, True)
+            lines += [line for baseline in BASELINES for line in scores(view, f"  {baseline}", part[baseline], False)]
     lines += ["", *(f"{name}: {part['meaning']}" for name, part in report["slices"].items())]
     return "\n".join(lines)

@@ -18,7 +18,6 @@ from wikimkg.hardware import Hardware
 from wikimkg.training.run import Run
 
 START, END = "<!-- results -->", "<!-- end of results -->"
-_PLACE = re.compile(rf"^{START}\r?$.*?^{END}(?=\r?$)", re.DOTALL | re.MULTILINE)
 
 
 def results_table(folders: Sequence[Path], split: str, hardware: Hardware) -> str:
@@ -40,16 +39,21 @@ def results_table(folders: Sequence[Path], split: str, hardware: Hardware) -> st
 
 
 def check_page(page: Path) -> None:
-    lines = page.read_text(encoding="utf-8", errors="surrogateescape").split("\n")
-    if [line for line in lines if line in (START, END)] != [START, END]:
-        raise WikimkgError(f"{page} has no one place for the table. Give it the lines {START} and {END}, once each.")
+    _around_the_table(page)
 
 
 def write_into(page: Path, table: str) -> None:
-    text = page.read_bytes().decode(errors="surrogateescape")
-    block = f"{START}\n\n{table}\n\n{END}".replace("\n", "\r\n" if "\r\n" in text else "\n")
+    before, after = _around_the_table(page)
+    block = f"{START}\n\n{table}\n\n{END}".replace("\n", "\r\n" if "\r\n" in before + after else "\n")
     with replacing_file(page) as draft:
-        draft.write_bytes(_PLACE.sub(lambda _: block, text).encode(errors="surrogateescape"))
+        draft.write_bytes((before + block + after).encode(errors="surrogateescape"))
+
+
+def _around_the_table(page: Path) -> tuple[str, str]:
+    parts = re.split(rf"(?m)^({START}|{END})(?=\r?$)", page.read_bytes().decode(errors="surrogateescape"))
+    if parts[1::2] != [START, END]:
+        raise WikimkgError(f"{page} has no one place for the table. Give it the lines {START} and {END}, once each.")
+    return parts[0], parts[-1]
 
 
 def _rows(groups: Sequence[Sequence[Run]], split: str, hardware: Hardware) -> Iterator[list[str]]:

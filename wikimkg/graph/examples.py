@@ -60,6 +60,21 @@ def read_dialogues(graph: Graph, split: str) -> list[Example]:
     ]
 
 
+def in_windows(dialogues: Iterable[Example], turns: int) -> list[Example]:
+    """Cut long dialogues into parts of at most `turns`, each of which opens with the last turn of the one before.
+
+    A part ends with its last film, whose turn keeps no words, as nothing is left to predict from them.
+    """
+    windows = []
+    for dialogue in dialogues:
+        for start in range(0, len(dialogue.context) - 1, turns - 1):
+            part = dialogue.context[start : start + turns]
+            if last := max((number for number, turn in enumerate(part) if turn.items), default=0):
+                context = (*part[:last], replace(part[last], text=""))
+                windows.append(replace(dialogue, context=context, targets=_later_items(context)))
+    return windows
+
+
 def merge_turns(messages: Iterable[Turn]) -> Context:
     turns = []
     for role, group in groupby(messages, attrgetter("role")):

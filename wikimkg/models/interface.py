@@ -54,6 +54,9 @@ class Model(nn.Module):
         """What pre-training is made of, given the protocol's training examples."""
         return []
 
+    def main_examples(self, examples: Sequence[Example]) -> Sequence[Example]:
+        return examples
+
     def pretraining_loss(self, batch: Sequence[Example]) -> Tensor:
         raise NotImplementedError
 
@@ -66,6 +69,9 @@ class Model(nn.Module):
 
     def before_training(self, contexts: Iterable[Context], workspace: Workspace) -> None:
         """Called once in each process, also on resuming. `contexts` are all that steps and validation will meet."""
+
+    def before_main_stage(self, contexts: Iterable[Context], workspace: Workspace) -> None:
+        """Called likewise, when pre-training is over."""
 
     def before_validation(self) -> None:
         """Called in evaluation mode. After it, the recommender must work alone."""
@@ -88,6 +94,7 @@ class Preset:
     recommender: Callable[[Any, Graph, PreTrainedTokenizerBase, PreTrainedModel], Recommender]
     model: Callable[[Any, Graph, PreTrainedTokenizerBase, PreTrainedModel, torch.device], Model] | None = None
     by_dataset: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # fields of settings or schedule
+    least_steps: int = 0  # in an epoch, for which a small corpus gets smaller batches
 
     def make_model(
         self, graph: Graph, tokenizer: PreTrainedTokenizerBase, encoder: PreTrainedModel, device: torch.device

@@ -7,10 +7,12 @@ from importlib import import_module
 
 from wikimkg import models
 from wikimkg.errors import WikimkgError
+from wikimkg.graph.examples import mention_counts
 from wikimkg.graph.reader import Graph
 from wikimkg.models.interface import ModelSettings, Preset
 from wikimkg.training.settings import Schedule, TrainingOptions
 
+LEAST_BATCH_SIZE = 4
 _OF_THE_TRAINER = {"graph", "model", "device", "precision", "processes", "cache"}
 
 
@@ -38,6 +40,9 @@ def resolve(options: TrainingOptions, graph: Graph) -> Preset:
         if not hasattr(preset.settings, name) and not hasattr(preset.schedule, name):
             raise WikimkgError(f"{options.model} has no setting {name.replace('_', '-')}. Leave that option out.")
     changes = {**preset.by_dataset.get(graph.dataset, {}), **given}
+    if preset.least_steps:
+        fitting = max(LEAST_BATCH_SIZE, int(mention_counts(graph).sum()) // preset.least_steps)
+        changes.setdefault("batch_size", min(preset.schedule.batch_size, fitting))
     return replace(preset, settings=_changed(preset.settings, changes), schedule=_changed(preset.schedule, changes))
 
 

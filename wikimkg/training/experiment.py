@@ -1,4 +1,4 @@
-"""The KERL paper's studies: sets of variants, each trained over several seeds and compared with the first."""
+"""The papers' studies: sets of variants, each trained over several seeds and compared with the first."""
 
 import logging
 import shutil
@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from wikimkg.errors import WikimkgError
-from wikimkg.evaluation.comparison import compare_variants
+from wikimkg.evaluation.comparison import compare_variants, with_baselines
 from wikimkg.evaluation.metrics import rank_targets
 from wikimkg.evaluation.systems import System, examples_to_score
 from wikimkg.folders import claimed, replacing_file
@@ -33,18 +33,15 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "mean-pooling": {"pooling": "mean"},
     "cls-pooling": {"pooling": "cls"},
     **{f"{length}-tokens": {"description_tokens": length} for length in (20, 30, 40, 50)},
+    **{f"{kind}-vectors": {"word_vectors": kind} for kind in ("pretrained", "static")},
 }
+# The tables and figures are the KERL paper's, unless they say otherwise.
 EXPERIMENTS: dict[ExperimentName, tuple[str, ...]] = {
-    "ablations": (
-        "full",
-        "no-descriptions",
-        "no-positional-encoding",
-        "no-transe",
-        "no-contrastive",
-    ),  # Table VI
+    "ablations": ("full", "no-descriptions", "no-positional-encoding", "no-transe", "no-contrastive"),  # Table VI
     "pooling": ("full", "mean-pooling", "cls-pooling"),  # Figure 4
     "convergence": ("full", "no-descriptions", "no-transe", "no-contrastive"),  # Figure 5
     "description-length": ("40-tokens", "20-tokens", "30-tokens", "50-tokens"),  # Table VII
+    "word-vectors": ("full", "pretrained-vectors", "static-vectors"),  # the KMTE paper's Figure 3
 }
 _CACHE = ".cache-of-frozen-layers"
 
@@ -75,7 +72,7 @@ def run_experiment(name: ExperimentName, settings: ExperimentSettings) -> tuple[
             variant: [rank_targets(System(run).scores(settings.split, hardware)) for run in runs[variant]]
             for variant in runs
         }
-        table = compare_variants(ranks).assign(split=settings.split)
+        table = compare_variants(with_baselines(ranks, graph, settings.split)).assign(split=settings.split)
         with replacing_file(table_file := folder / f"{name}-{settings.split}.csv") as draft:
             table.to_csv(draft, index=False, float_format="%.5f")
         about = f"{settings.model} on {graph.dataset}, {settings.seeds} seed(s)"
@@ -83,7 +80,8 @@ def run_experiment(name: ExperimentName, settings: ExperimentSettings) -> tuple[
             logs = {variant: [run / LOG for run in runs[variant]] for variant in runs}
             draw_convergence(logs, f"{about}: validation recall", table_file.with_suffix(".png"))
         else:
-            draw_recalls(table, f"{about}: {settings.split} recall and 95% intervals", table_file.with_suffix(".png"))
+            title = f"{about}: {settings.split} recall and 95% intervals"
+            draw_recalls(table[table["variant"].isin(runs)], title, table_file.with_suffix(".png"))
     return table, table_file
 
 

@@ -14,11 +14,11 @@ from lightning.fabric import Fabric
 from wikimkg.errors import WikimkgError
 from wikimkg.evaluation.metrics import RECALLS, gains, rank_targets, scored
 from wikimkg.graph.examples import Example
-from wikimkg.models.interface import Model
+from wikimkg.models.interface import Model, Workspace
 from wikimkg.progress import track
 from wikimkg.training.checkpoint import load_checkpoint, save_checkpoint
 from wikimkg.training.log import TrainingLog
-from wikimkg.training.plan import MAIN, Epoch
+from wikimkg.training.plan import MAIN, Epoch, contexts_of
 from wikimkg.training.run import CHECKPOINT, Run
 from wikimkg.training.settings import Schedule
 from wikimkg.training.stepper import Stepper
@@ -39,7 +39,7 @@ class Loop:
         self._record: TrainingLog | None = None
         self._last_checkpoint = time.monotonic()
 
-    def fit(self, plan: Sequence[Epoch], validation: Sequence[Example]) -> None:
+    def fit(self, plan: Sequence[Epoch], validation: Sequence[Example], workspace: Workspace) -> None:
         progress = self._progress
         if progress.log_rows:
             log.info("Resuming after %s steps", f"{self._steps_taken(plan):,}")
@@ -47,9 +47,14 @@ class Loop:
             if self._fabric.is_global_zero:
                 self._record = stack.enter_context(closing(TrainingLog(self._run.folder, progress.log_rows)))
                 stack.callback(self._record.draw)
+            in_main_stage = False
             for epoch in plan[progress.epochs_done :]:
                 if epoch.stage == MAIN and epoch.number - progress.best_epoch > self._patience:
                     break
+                if epoch.stage == MAIN and not in_main_stage:
+                    in_main_stage = True
+                    main = (epoch for epoch in plan if epoch.stage == MAIN)
+                    self._model.eval().before_main_stage(contexts_of(main, validation), workspace)
                 self._run_epoch(epoch)
                 if epoch.stage == MAIN:
                     self._keep_if_best(epoch, validation)

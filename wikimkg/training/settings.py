@@ -10,7 +10,8 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 Precision = Literal["bf16", "fp32"]
 Pooling = Literal["attention", "mean", "cls"]
-ExperimentName = Literal["ablations", "pooling", "convergence", "description-length"]
+WordVectors = Literal["static", "pretrained", "adapted"]
+ExperimentName = Literal["ablations", "pooling", "convergence", "description-length", "word-vectors"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,7 @@ class TrainingOptions:
     graph: Path = Path("artifacts/redial")
     """The graph folder."""
     model: str = "kerl"
-    """The preset: the paper's kerl, or kerl-small for laptops. It sets whatever has no default here."""
+    """The preset: turnrec, kmte, kerl or kerl-small. It sets whatever has no default here."""
     epochs: int | None = None
     """The most epochs of the main stage."""
     pretrain_epochs: float | None = None
@@ -79,6 +80,8 @@ class TrainingOptions:
     """KERL: encode the descriptions anew at this length. The default is the graph's."""
     refresh_share: float | None = None
     """KERL: the share of descriptions that each step pools anew, rounded down to 1/2, 1/3 and so on. 1 is exact."""
+    word_vectors: WordVectors = "adapted"
+    """KMTE: the encoder's input embeddings, its output, or its output after adapting it to the dialogues."""
     device: str | None = None
     """A torch device, such as cpu or cuda:1. The default is a GPU when there is one."""
     precision: Precision | None = None

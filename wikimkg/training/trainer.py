@@ -74,7 +74,7 @@ def _train(
         fabric.barrier()
         run = Run(folder)
 
-        stages = {PRETRAINING: model.pretraining_examples(examples), MAIN: examples}
+        stages = {PRETRAINING: model.pretraining_examples(examples), MAIN: model.main_examples(examples)}
         plan = [
             epoch
             for stage, own in stages.items()
@@ -83,7 +83,7 @@ def _train(
         cache = settings.cache or folder / CACHE
         workspace = Workspace(cache, hardware, fabric.global_rank, fabric.world_size, fabric.barrier)
         model.before_training(contexts_of(plan, validation), workspace)
-        Loop(fabric, model, preset.schedule, run).fit(plan, validation)
+        Loop(fabric, model, preset.schedule, run).fit(plan, validation, workspace)
         if fabric.is_global_zero:
             run.finish()
 

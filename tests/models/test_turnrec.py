@@ -1,0 +1,58 @@
+import random
+
+import pytest
+import torch
+
+from tests import toy
+from wikimkg.graph.examples import Turn
+from wikimkg.graph.reader import Graph
+from wikimkg.models.turnrec.memory import fill_archive
+from wikimkg.models.turnrec.recommender import TurnRecRecommender
+from wikimkg.models.turnrec.sequences import Sequences
+from wikimkg.models.turnrec.settings import TurnRecSettings
+from wikimkg.pretrained import load_encoder
+
+
+@pytest.fixture
+def recommender(toy_graph, tiny_bert):
+    torch.manual_seed(0)
+    return TurnRecRecommender(TurnRecSettings(), Graph(toy_graph), *load_encoder(tiny_bert, "")).eval()
+
+
+def dialogues(seed, count):
+    dice = random.Random(seed)
+
+    def turn(number):
+        films = tuple(dice.sample(range(toy.FILMS), dice.randint(0, 2)))
+        return Turn(("seeker", "recommender")[number % 2], " ".join(dice.choices("abcdefg", k=4)), films, films)
+
+    return [tuple(map(turn, range(dice.randint(2, 7)))) for _ in range(count)]
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("seed", range(3))
+def test_a_folds_evidence_owes_nothing_to_its_own_dialogues(recommender, seed):
+    before, after, contexts = dialogues(f"a{seed}", 6), dialogues(f"b{seed}", 9), dialogues(f"c{seed}", 5)
+
+    def figures(fold, hidden):
+        fill_archive(recommender.archive, [*before, *fold, *after], recommender.turns_of)
+        falling = -torch.arange(float(toy.FILMS)).expand(len(contexts), -1)
+        return recommender.evidence(hidden).gather(recommender.turns_of(contexts), falling, toy.FILMS)[1].float()
+
+    other = dialogues(f"d{seed}", 5)
+    torch.testing.assert_close(figures(contexts, range(6, 11)), figures(other, range(6, 11)), atol=0.02, rtol=0.01)
+    assert (figures(contexts, range(0)) - figures(other, range(0))).abs().max() > 1
+
+
+@torch.no_grad()
+def test_training_scores_a_turn_as_if_the_later_ones_were_not_there(recommender):
+    stage = recommender.first_stages[0]
+
+    def scores(contexts, after):
+        texts = recommender.encode([turn.text for context in contexts for turn in context])
+        sequences = Sequences.of(contexts, texts, recommender.catalogue, 12)
+        return stage(sequences, torch.tensor(after), stage.films(recommender.catalogue))
+
+    longest = max(dialogues(0, 9), key=len)
+    one_by_one = torch.cat([scores([longest[: turn + 1]], [turn]) for turn in range(len(longest))])
+    torch.testing.assert_close(scores([longest], list(range(len(longest)))), one_by_one, atol=1e-3, rtol=0)

@@ -1,0 +1,101 @@
+"""The figures that the re-ranker weighs for each shortlisted film."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from wikimkg.graph.reader import Graph
+from wikimkg.models.turnrec.content import Content
+from wikimkg.models.turnrec.matrices import binary, dense, weighted
+from wikimkg.models.turnrec.memory import GIST_DECAY, Memory
+from wikimkg.models.turnrec.turns import Turns
+
+LATEST_FILMS = 8
+AS_NAMED = slice(1, 7)  # the figures that say how the context named a film, which are 0 for the others
+
+
+def figures_for(graph: Graph) -> int:
+    """Each relation of the graph adds four."""
+    return 89 + 4 * graph.triples["relation"].nunique()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """It is gathered on the processor, in fp32."""
+
+    content: Content
+    memory: Memory
+    film_vectors_ID: Tensor
+
+    def gather(self, turns: Turns, log_chances_BI: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        """Each context's shortlist, which has its own films and then the first stage's best, and their figures."""
+        times_BI = dense(turns.weights() @ turns.films)
+        named_BI = times_BI > 0
+        shortlist_BK = (log_chances_BI + 1000 * named_BI).topk(min(size, named_BI.shape[1])).indices
+        own_BK = log_chances_BI.gather(1, shortlist_BK)
+        views = [dense(view @ turns.films) for view in turns.views()]
+        as_named = [named_BI, dense(turns.latest_first()), dense(turns.first_named(by="recommender")), *views]
+        of_context = [
+            log_chances_BI.masked_fill(named_BI, -20).amax(1),
+            torch.from_numpy(turns.lengths).log(),
+            *(view_BI.sum(1).log1p() for view_BI in (named_BI, *views)),
+        ]
+        figures = [
+            own_BK,
+            *(figure_BI.gather(1, shortlist_BK) for figure_BI in as_named),  # these are AS_NAMED
+            times_BI.gather(1, shortlist_BK).log1p(),
+            own_BK.argsort(dim=1, descending=True).argsort(dim=1).log1p(),
+            *(figure_B[:, None].expand_as(own_BK) for figure_B in of_context),
+            *self.memory.popularity_IF[shortlist_BK].unbind(-1),
+            *self.content.own_IF[shortlist_BK].unbind(-1),
+            *self._by_films(turns, views, shortlist_BK),
+            *self._by_words(turns, shortlist_BK),
+        ]
+        return shortlist_BK, torch.stack([figure_BK.half() for figure_BK in figures], dim=1)
+
+    def _by_films(self, turns: Turns, views: list[Tensor], shortlist_BK: Tensor) -> Iterator[Tensor]:
+        """Each link to the context's latest films: at its strongest, and averaged in each view of the context."""
+        recency_BI = dense(turns.weights(0.8) @ turns.films)
+        recency_BM, films_BM = recency_BI.topk(min(LATEST_FILMS, recency_BI.shape[1]))
+        films_BM = films_BM * (recency_BM > 0)
+        weights_BVM = functional.normalize(
+            torch.stack([view_BI.gather(1, films_BM) for view_BI in views], 1) * (recency_BM > 0)[:, None],
+            p=1,
+            dim=2,
+            eps=1e-30,
+        )
+
+        def summaries(links_BMK: Tensor) -> Tensor:
+            strongest_B1K = (links_BMK * recency_BM.clamp(max=1)[..., None]).amax(1, keepdim=True)
+            return torch.cat([weights_BVM @ links_BMK, strongest_B1K], dim=1)
+
+        films, row_BM = films_BM.unique(return_inverse=True)
+        places_BMK = row_BM[..., None] * recency_BI.shape[1] + shortlist_BK[:, None]
+        for links in self.memory.links(films.numpy()):
+            yield from (200 * summaries(links.take(places_BMK))).log1p().unbind(1)
+        for likeness in self.content.likenesses(films.numpy()):
+            yield from summaries(likeness.take(places_BMK)).sqrt().unbind(1)
+        yield from summaries((self.film_vectors_ID[films] @ self.film_vectors_ID.T).take(places_BMK)).unbind(1)
+        years_BMK = self.content.years_after(films_BM, shortlist_BK)
+        yield from summaries((-years_BMK.abs() / 6).exp()).unbind(1)
+        yield from summaries((years_BMK / 4).tanh()).unbind(1)
+
+    def _by_words(self, turns: Turns, shortlist_BK: Tensor) -> Iterator[Tensor]:
+        def own(values_BI: Tensor) -> Tensor:
+            return values_BI.gather(1, shortlist_BK)
+
+        # A title's words say nothing that its film does not.
+        untitled = binary(turns.words - turns.films @ self.content.titles)
+        for view in turns.views():
+            yield own(functional.normalize(weighted(view, turns.vectors)) @ self.film_vectors_ID.T)
+            words = (view @ untitled).minimum(1)
+            yield from (own(match).log1p() for match in self.content.word_matches(words, self.memory.word_rarity))
+            yield from (own(match).clamp(max=2) for match in self.content.entity_matches(view @ turns.entities))
+            yield (100 * (with_words_BK := own(self.memory.with_words(words)))).log1p()
+            yield (1000 * with_words_BK / (self.memory.cases_I[shortlist_BK] + 5)).log1p()
+        gists_BD = functional.normalize(weighted(turns.weights(GIST_DECAY), turns.vectors))
+        yield own(self.memory.gist_likeness(gists_BD))
+        yield from ((500 * own(votes)).log1p() for votes in self.memory.neighbours(turns, gists_BD))
