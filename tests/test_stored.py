@@ -62,3 +62,17 @@ def test_a_stopped_run_of_version_2_scores_and_resumes(tmp_path, monkeypatch):
     )
     losses = pd.read_csv("run/log.csv").query("stage == 'validation'")["loss"]
     assert losses.tolist() == pytest.approx([1.38535, 1.38564, 1.38576], abs=3e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [("turnrec", [-3.117, -3.489, -4.613, -2.797, -3.074]), ("kmte", [-2.906, -2.965, -3.474, -3.068, -3.2])],
+)
+def test_the_other_models_runs_of_version_2(model, expected):
+    context = (
+        Turn("seeker", "hello film", (0,), (0,)),
+        Turn("recommender", "hello film 1 a", (1,), (1, 21)),
+        Turn("seeker", "hello b", (), ()),
+    )
+    scores = Run(VERSION_2 / model).load_recommender()([context])[0]
+    assert scores[:5].tolist() == pytest.approx(expected, abs=5e-3)

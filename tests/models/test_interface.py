@@ -4,6 +4,7 @@ import re
 import shutil
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -106,6 +107,8 @@ def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, monkeyp
     monkeypatch.setattr(Stepper, "step", stopping)
     with pytest.raises(KeyboardInterrupt):
         train(model, batch_size=5)
+    eigh = torch.linalg.eigh  # on another machine, its signs may differ
+    monkeypatch.setattr(torch.linalg, "eigh", lambda matrix: SimpleNamespace(eigenvectors=-eigh(matrix).eigenvectors))
     resumed = train(model, batch_size=5)
     assert len(taken) == pd.read_csv(straight / "log.csv")["step"].count() + 1
     torch.testing.assert_close(*(load_file(run / "weights.safetensors") for run in (straight, resumed)), rtol=0, atol=0)

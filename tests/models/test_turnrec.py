@@ -45,6 +45,35 @@ def test_a_folds_evidence_owes_nothing_to_its_own_dialogues(recommender, seed):
 
 
 @torch.no_grad()
+@pytest.mark.parametrize("seed", range(3))
+def test_dialogues_that_share_a_row_do_not_see_each_other(recommender, seed):
+    contexts = dialogues(seed, 12)
+
+    def scores(some):
+        return recommender.log_chances(some, recommender.turns_of(some), [0])
+
+    assert Sequences.of(contexts, torch.zeros(1), recommender.catalogue, 12).shape[0] < len(contexts)
+    torch.testing.assert_close(scores(contexts), torch.cat([scores([one]) for one in contexts]), atol=5e-3, rtol=0)
+
+
+@torch.no_grad()
+def test_a_recommender_who_writes_like_one_in_training_gets_that_ones_films(recommender):
+    def dialogue(greeting, *films):
+        return (
+            Turn("recommender", greeting, (), ()),
+            Turn("seeker", "hi", (), ()),
+            Turn("recommender", "", films, films),
+        )
+
+    greetings = ["Howdy pardner!!", "hiya :)", "Good evening, Sir."]
+    training = [dialogue(greeting, film) for film, greeting in enumerate(greetings) for _ in range(3)]
+    fill_archive(recommender.archive, training, recommender.turns_of)
+    turns = recommender.turns_of([dialogue(greeting)[:2] for greeting in greetings])
+    *_, by_phrasing, _ = recommender.evidence().memory.neighbours(turns, turns.last_vectors())
+    assert by_phrasing.argmax(1).tolist() == [0, 1, 2]
+
+
+@torch.no_grad()
 def test_training_scores_a_turn_as_if_the_later_ones_were_not_there(recommender):
     stage = recommender.first_stages[0]
 

@@ -99,9 +99,14 @@ class Catalogue(nn.Module):
         standardiser = Standardiser(vectors_ID.shape[1]).to(vectors_ID.device)
         standardiser.fit(vectors_ID)
         self.texts.copy_(standardiser(vectors_ID))
-        axes_DD = torch.linalg.eigh((self.texts.T @ self.texts).double()).eigenvectors.float()
+        # Apple's GPUs have no fp64.
+        axes_DD = torch.linalg.eigh((self.texts.T @ self.texts).cpu().double()).eigenvectors.to(self.texts)
         themes_ID = self.texts @ axes_DD[:, -TEXT_AXES:]
         self.themes.copy_(1.3 * themes_ID / themes_ID.std().clamp(min=1e-6))
+
+    def unrepeatable(self) -> dict[str, Tensor]:
+        """For a checkpoint. Found again on another machine, an axis might point the other way."""
+        return {"themes": self.themes}
 
     def unmarked_nodes(self, items: tuple[int, ...], entities: tuple[int, ...]) -> list[int]:
         """What a turn names beside its marked films."""

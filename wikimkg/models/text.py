@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 TOKENS_PER_CHUNK = {"cpu": 2048, "gpu": 65536}
 TEXTS_PER_FILE = 8192
+MOST_SAMPLED = 100_000
 
 Tokens = Sequence[int]
 
@@ -40,7 +41,7 @@ class TextVectors(nn.Module):
         super().__init__()
         self.tokenizer, self.encoder = tokenizer, encoder.requires_grad_(False)
         self.tokenizer.truncation_side = "right"
-        self.width: int = encoder.config.hidden_size
+        self.width: int = self.embeddings.shape[1] if static else encoder.config.hidden_size
         positions = getattr(encoder.config, "max_position_embeddings", max_tokens + 2)
         self._max_tokens = min(max_tokens, positions - 2)  # RoBERTa's first two are not for tokens
         self._static, self._packable = static, allow_packing(encoder)
@@ -68,9 +69,10 @@ class TextVectors(nn.Module):
         row_of_text = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         return self._encode(list(row_of_text))[[row_of_text[text] for text in texts]].float()
 
-    def of_turns(self, dialogues: Iterable[Example]) -> Tensor:
-        """The vectors of those of the dialogues' turns that are remembered. A trial of a few steps meets only some."""
-        return self.forward([turn.text for one in dialogues for turn in one.context if turn.text in self._row_of_text])
+    def of_turns(self, windows: Iterable[Example]) -> Tensor:
+        """A sample of the turns that the windows read. A trial of a few steps remembers only some."""
+        texts = [turn.text for window in windows for turn in window.context[:-1] if turn.text in self._row_of_text]
+        return self.forward(texts[:: 1 + len(texts) // MOST_SAMPLED])
 
     def remember(self, texts: Iterable[str], workspace: Workspace) -> None:
         """Encode these once. They are kept on disk too, for a training that resumes or shares its cache."""

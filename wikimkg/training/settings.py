@@ -61,7 +61,7 @@ class TrainingOptions:
     learning_rate: float | None = None
     """The peak rate of all but the history encoder and KERL's self-attention."""
     dropout: float | None = None
-    """The dropout on the user's vector."""
+    """The dropout on the user's vector, and in TurnRec and KMTE on its inputs too."""
     history_encoder: str | None = None
     """The dialogue encoder: a Hugging Face name or a folder."""
     context_tokens: int | None = None

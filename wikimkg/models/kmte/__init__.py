@@ -13,10 +13,10 @@ PRESETS = {
     "kmte": Preset(
         KmteSettings(),
         Schedule(
-            epochs=6,
+            epochs=4,
             pretrain_epochs=0.5,
             batch_size=384,
-            learning_rate=3e-3,
+            learning_rate=4e-3,
             encoder_learning_rate=5e-5,
             weight_decay=0.1,
         ),

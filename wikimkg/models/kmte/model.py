@@ -48,6 +48,9 @@ class Kmte(Model):
     def learning_rates(self, schedule: Schedule) -> dict[nn.Parameter, float]:
         return dict.fromkeys(self.recommender.text.parameters(), schedule.encoder_learning_rate)
 
+    def learned_state(self) -> dict[str, Tensor]:
+        return super().learned_state() | self.recommender.catalogue.unrepeatable()
+
     def pretraining_examples(self, examples: Sequence[Example]) -> Sequence[Example]:
         """Each turn counts as one target, so that a step's size does not depend on how often films are named."""
         dialogues = self._dialogues if self.settings.word_vectors == "adapted" else []

@@ -19,6 +19,7 @@ from wikimkg.packing import pad
 from wikimkg.training.settings import MINILM, WordVectors
 
 GAP_BANDS = 20  # half an octave of seconds each
+TURNS_AGO = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +29,11 @@ class KmteSettings(ModelSettings):
     text_tokens: int = 96
     context_turns: int = 64
     turn_mentions: int = 16
-    width: int = 192
-    dropout: float = 0.3
-    own_dropout: float = 0.7
+    width: int = 256
+    dropout: float = 0.25
+    own_dropout: float = 0.6
     entity_dropout: float = 0.4
-    later_weight: float = 0.2  # of the films of the turns after the next
+    later_weight: float = 0.15  # of the films of the turns after the next
     masked_share: float = 0.15
 
 
@@ -54,10 +55,10 @@ class KmteRecommender(Recommender):
         self.gap.weight.data *= 0.05
         self.recurrent = nn.GRU(2 * width, width, batch_first=True)
         self.interest = nn.Linear(3 * width, width)
-        self.gates = nn.Linear(width, 3)
+        self.trust, self.again = nn.Linear(3 * width, 1), nn.Linear(3 * width, TURNS_AGO)
         self.dropout = nn.Dropout(settings.dropout)
         # The logarithms of the scale of scores, of the scale of equation 5's similarity, and of alpha per minute.
-        self.log_scales = nn.Parameter(torch.tensor([12.0, 1.0, 0.5]).log())
+        self.log_scales = nn.Parameter(torch.tensor([9.0, 1.0, 0.5]).log())
         self.register_buffer("nodes", torch.zeros(self.catalogue.films + self.catalogue.entities, width))
 
     def node_vectors(self) -> Tensor:
@@ -90,16 +91,17 @@ class KmteRecommender(Recommender):
             relevance_PM = sharpness * (mentioned_PMD * user_PD[:, None]).sum(-1) - alpha * age_PM
             weights_PM = relevance_PM.masked_fill(~earlier_PM, -1e9).softmax(-1) * earlier_PM
             lately_PD = (weights_PM[..., None] * mentioned_PMD).sum(1)
-            trust_P1, again_P1, recency_P1 = self.gates(state_PD[:, : nodes_ND.shape[1]]).split(1, dim=1)
-            user_PD = scale * (user_PD + 2 * trust_P1.sigmoid() * lately_PD)
+            user_PD = scale * (user_PD + 2 * self.trust(state_PD).sigmoid() * lately_PD)
             scores_PI = functional.linear(user_PD, nodes_ND[:films], self.films.bias)
 
-            # A film is most like itself, so without this a context's own films would always come first.
+            # A film that was named is not scored by likeness, but by its odds of coming up again after so many turns.
             is_film_PM = earlier_PM & (node_BM[row_P] < films)
-            film_PM = node_BM[row_P] * is_film_PM
-            times_PM = torch.zeros_like(scores_PI).scatter_add(1, film_PM, is_film_PM.float()).gather(1, film_PM)
-            change_PM = (3 * again_P1 - 1) / times_PM.clamp(min=1) + (3 * recency_P1 - 3) * weights_PM
-            return scores_PI.scatter_add(1, film_PM, change_PM * is_film_PM)
+            turns_ago_PM = (turn_P[:, None] - turn_BM[row_P]).clamp(0, TURNS_AGO - 1)
+            odds_PM = (0.3 * self.again(state_PD).gather(1, turns_ago_PM) - 3).exp() * is_film_PM
+            odds_PI = torch.zeros_like(scores_PI).scatter_add(1, node_BM[row_P] * is_film_PM, odds_PM)
+            named_PI = odds_PI > 0
+            new_PI = scores_PI.masked_fill(named_PI, -1e4).log_softmax(1)
+            return new_PI.masked_scatter(named_PI, odds_PI[named_PI].log())
 
     def _states(self, contexts: Sequence[Context], texts_TD: Tensor, gaps_BT: Tensor, named_BTD: Tensor) -> Tensor:
         """After each turn: the recurrent network's state, and its input."""

@@ -33,7 +33,7 @@ def fill_archive(
     archive.put_incidence("phrasing", sparse.vstack(phrasing, "csr")[speakers])
     archive.put_incidence("brought_up", sparse.vstack([turns.first_named(role) for role in ROLES], "csr")[speakers])
 
-    # A case is a turn that names a film, with its words, those of the turn before, and the gist of all before it.
+    # A case is a turn that names a film, with its words, the words of the turn before, and its context's gist.
     number = np.arange(len(dialogue_of_turn)) - np.searchsorted(dialogue_of_turn, dialogue_of_turn)
     cases = np.flatnonzero((np.diff(turns.films.indptr) > 0) & (number > 0))
     case, back = np.nonzero(number[cases, None] > np.arange(GIST_TURNS))

@@ -58,11 +58,14 @@ class TurnRec(Model):
 
     def before_training(self, contexts: Iterable[Context], workspace: Workspace) -> None:
         recommender = self.recommender
-        dialogues = [one.context for one in in_windows(self._dialogues, sys.maxsize)]  # for the archive
-        turns = [turn.text for context in (*dialogues, *contexts) for turn in context]
+        whole = in_windows(self._dialogues, sys.maxsize)  # the archive needs these even in a trial of a few steps
+        turns = [turn.text for context in (*(one.context for one in whole), *contexts) for turn in context]
         recommender.text.remember([*turns, *recommender.content.texts], workspace)
         recommender.catalogue.set_texts(recommender.text(recommender.content.texts))
-        recommender.standardiser.fit(recommender.text.of_turns(self._dialogues))
+        recommender.standardiser.fit(recommender.text.of_turns(whole))
+
+    def learned_state(self) -> dict[str, Tensor]:
+        return super().learned_state() | self.recommender.catalogue.unrepeatable()
 
     def pretraining_loss(self, batch: Sequence[Example]) -> Tensor:
         """The new films of every turn of both speakers. Which films come up again is the re-ranker's to learn."""

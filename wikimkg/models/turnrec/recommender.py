@@ -43,10 +43,11 @@ class TurnRecRecommender(Recommender):
         """Logarithms of probabilities."""
         contexts = [context[-self.settings.context_turns :] for context in contexts]
         turns, device = self.turns_of(contexts), self.catalogue.texts.device
+        last_turn_BD = turns.last_vectors().to(device)
         with torch.autocast(device.type, enabled=False):  # the rest is small, and bf16 scores would tie
             log_chances_BI = self.log_chances(contexts, turns, range(self.settings.folds))
             shortlist_BK, figures_BFK = self._evidence.gather(turns, log_chances_BI, self.settings.shortlist)
-            scores_BK = self.ranker(figures_BFK.to(device), turns.last_vectors().to(device)).mean(0).cpu()
+            scores_BK = self.ranker(figures_BFK.to(device), last_turn_BD).mean(0).cpu()
         # The shortlist keeps what the first stage does not give to the other films.
         others_B1 = log_chances_BI.exp().scatter(1, shortlist_BK, 0).sum(1, keepdim=True)
         return log_chances_BI.scatter(1, shortlist_BK, scores_BK.log_softmax(1) + (1 - others_B1).clamp(min=1e-6).log())
