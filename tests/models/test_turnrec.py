@@ -69,7 +69,8 @@ def test_a_recommender_who_writes_like_one_in_training_gets_that_ones_films(reco
     training = [dialogue(greeting, film) for film, greeting in enumerate(greetings) for _ in range(3)]
     fill_archive(recommender.archive, training, recommender.turns_of)
     turns = recommender.turns_of([dialogue(greeting)[:2] for greeting in greetings])
-    *_, by_phrasing, _ = recommender.evidence().memory.neighbours(turns, turns.last_vectors())
+    memory = recommender.evidence().memory
+    *_, by_phrasing, _ = memory.neighbours(turns, memory.gists_of(turns))
     assert by_phrasing.argmax(1).tolist() == [0, 1, 2]
 
 

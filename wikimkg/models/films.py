@@ -99,9 +99,7 @@ class Catalogue(nn.Module):
         standardiser = Standardiser(vectors_ID.shape[1]).to(vectors_ID.device)
         standardiser.fit(vectors_ID)
         self.texts.copy_(standardiser(vectors_ID))
-        # Apple's GPUs have no fp64.
-        axes_DD = torch.linalg.eigh((self.texts.T @ self.texts).cpu().double()).eigenvectors.to(self.texts)
-        themes_ID = self.texts @ axes_DD[:, -TEXT_AXES:]
+        themes_ID = self.texts @ main_axes(self.texts, TEXT_AXES)
         self.themes.copy_(1.3 * themes_ID / themes_ID.std().clamp(min=1e-6))
 
     def unrepeatable(self) -> dict[str, Tensor]:
@@ -133,6 +131,12 @@ class FilmVectors(nn.Module):
         neighbours = catalogue.neighbours(drop_rows(self.entities, self._entity_dropout, self.training))
         films = own + neighbours + self.content(torch.cat([catalogue.themes, catalogue.years], dim=1))
         return torch.cat([films * (films.square().sum(1, keepdim=True) + 1e-12).rsqrt(), self.entities])
+
+
+def main_axes(vectors_ND: Tensor, count: int) -> Tensor:
+    """As columns. They are found on the processor, since Apple's GPUs have no fp64."""
+    axes_DD: Tensor = torch.linalg.eigh((vectors_ND.T @ vectors_ND).cpu().double()).eigenvectors
+    return axes_DD[:, -count:].to(vectors_ND).contiguous()
 
 
 def drop_rows(vectors: Tensor, share: float, training: bool) -> Tensor:

@@ -34,6 +34,7 @@ class Explainer:
         triples = sorted(graph.triples.to_numpy().tolist(), key=lambda triple: -_precedence(triple[1]))
         index = graph.entity_index
         self._facts.add_edges_from((index[head], index[tail], {"relation": name}) for head, name, tail in triples)
+        self._films_of_tail = dict(self._facts.in_degree)
         self._dialogues_of: dict[int, set[int]] = defaultdict(set)
         for dialogue in read_dialogues(graph, "train"):
             for item in (item for turn in dialogue.context for item in turn.items):
@@ -47,8 +48,9 @@ class Explainer:
 
     def _reasons(self, film: int, named: list[int]) -> Iterator[str]:
         """Every true one, best first."""
-        facts = sorted(self._facts[film], key=lambda tail: self._weakness(film, tail))
-        narrow = [tail for tail in facts if self._relation(film, tail) not in _BROAD]
+        relations = {tail: edge["relation"] for tail, edge in self._facts.succ[film].items()}
+        facts = sorted(relations, key=lambda tail: self._weakness(relations[tail], tail))
+        narrow = [tail for tail in facts if relations[tail] not in _BROAD]
         yield from self._paths(film, narrow, named)
         dialogues = self._dialogues_of.get(film, set())
         together = Counter({other: len(dialogues & self._dialogues_of.get(other, set())) for other in named})
@@ -63,22 +65,22 @@ class Explainer:
 
     def _paths(self, film: int, tails: list[int], named: list[int]) -> Iterator[str]:
         yield from (f"{self._phrase(film, tail)}, as mentioned" for tail in named if tail in tails)
+        tails_of = {other: set(self._facts.successors(other)) for other in named}
         for tail in tails:
             for other in named:
-                if self._relation(other, tail) == self._relation(film, tail):
+                if tail in tails_of[other] and self._relation(other, tail) == self._relation(film, tail):
                     yield f"{self._phrase(film, tail)}, like {self._labels[other]}"
 
-    def _weakness(self, film: int, tail: int) -> tuple[int, int, str]:
+    def _weakness(self, relation: str, tail: int) -> tuple[int, int, str]:
         """A well-known person says more than an obscure one, and a narrow genre more than a wide one."""
-        relation, films = self._facts[film][tail]["relation"], self._facts.in_degree(tail)
+        films = self._films_of_tail[tail]
         return _precedence(relation), films if relation in _BROAD else -films, self._labels[tail]
 
-    def _relation(self, film: int, tail: int) -> str | None:
-        relation: str | None = self._facts[film].get(tail, {}).get("relation")
-        return relation
+    def _relation(self, film: int, tail: int) -> str:
+        return str(self._facts.edges[film, tail]["relation"])
 
     def _phrase(self, film: int, tail: int) -> str:
-        relation = self._facts[film][tail]["relation"]
+        relation = self._relation(film, tail)
         return _PHRASES.get(relation, f"its {relation.replace('_', ' ')} is {{}}").format(self._labels[tail])
 
 

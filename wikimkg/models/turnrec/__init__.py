@@ -1,7 +1,8 @@
 """TurnRec: small networks shortlist films, and another re-ranks them on evidence. docs/turnrec.md describes it.
 
 A tensor's name ends in its axes: B contexts, T turns, M mentions, S steps (turns and mentions) or speakers, R rows of
-L places, H heads, P predictions, I films, N nodes, K shortlisted films, C cases, F kinds of evidence, D features.
+L places, H heads, P predictions, I films, N nodes, K shortlisted films, C cases, V views, F kinds of evidence,
+D features.
 """
 
 from wikimkg.models.interface import Preset

@@ -10,8 +10,8 @@ from torch.nn import functional
 from wikimkg.graph.reader import Graph
 from wikimkg.models.turnrec.content import Content
 from wikimkg.models.turnrec.matrices import binary, dense, weighted
-from wikimkg.models.turnrec.memory import GIST_DECAY, Memory
-from wikimkg.models.turnrec.turns import Turns
+from wikimkg.models.turnrec.memory import Memory
+from wikimkg.models.turnrec.turns import PARTS, RECENT, WHOLE, Turns
 
 LATEST_FILMS = 8
 AS_NAMED = slice(1, 7)  # the figures that say how the context named a film, which are 0 for the others
@@ -32,11 +32,10 @@ class Evidence:
 
     def gather(self, turns: Turns, log_chances_BI: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """Each context's shortlist, which has its own films and then the first stage's best, and their figures."""
-        times_BI = dense(turns.weights() @ turns.films)
+        times_BI, recency_BI, *views = turns.films_in(WHOLE, RECENT, *PARTS)
         named_BI = times_BI > 0
         shortlist_BK = (log_chances_BI + 1000 * named_BI).topk(min(size, named_BI.shape[1])).indices
         own_BK = log_chances_BI.gather(1, shortlist_BK)
-        views = [dense(view @ turns.films) for view in turns.views()]
         as_named = [named_BI, dense(turns.latest_first()), dense(turns.first_named(by="recommender")), *views]
         of_context = [
             log_chances_BI.masked_fill(named_BI, -20).amax(1),
@@ -51,14 +50,13 @@ class Evidence:
             *(figure_B[:, None].expand_as(own_BK) for figure_B in of_context),
             *self.memory.popularity_IF[shortlist_BK].unbind(-1),
             *self.content.own_IF[shortlist_BK].unbind(-1),
-            *self._by_films(turns, views, shortlist_BK),
+            *self._by_films(recency_BI, views, shortlist_BK),
             *self._by_words(turns, shortlist_BK),
         ]
-        return shortlist_BK, torch.stack([figure_BK.half() for figure_BK in figures], dim=1)
+        return shortlist_BK, torch.stack(figures, dim=1).half()
 
-    def _by_films(self, turns: Turns, views: list[Tensor], shortlist_BK: Tensor) -> Iterator[Tensor]:
+    def _by_films(self, recency_BI: Tensor, views: list[Tensor], shortlist_BK: Tensor) -> Iterator[Tensor]:
         """Each link to the context's latest films: at its strongest, and averaged in each view of the context."""
-        recency_BI = dense(turns.weights(0.8) @ turns.films)
         recency_BM, films_BM = recency_BI.topk(min(LATEST_FILMS, recency_BI.shape[1]))
         films_BM = films_BM * (recency_BM > 0)
         weights_BVM = functional.normalize(
@@ -78,24 +76,36 @@ class Evidence:
             yield from (200 * summaries(links.take(places_BMK))).log1p().unbind(1)
         for likeness in self.content.likenesses(films.numpy()):
             yield from summaries(likeness.take(places_BMK)).sqrt().unbind(1)
-        yield from summaries((self.film_vectors_ID[films] @ self.film_vectors_ID.T).take(places_BMK)).unbind(1)
+        yield from summaries(_products(self.film_vectors_ID[films_BM], self.film_vectors_ID, shortlist_BK)).unbind(1)
         years_BMK = self.content.years_after(films_BM, shortlist_BK)
         yield from summaries((-years_BMK.abs() / 6).exp()).unbind(1)
         yield from summaries((years_BMK / 4).tanh()).unbind(1)
 
     def _by_words(self, turns: Turns, shortlist_BK: Tensor) -> Iterator[Tensor]:
-        def own(values_BI: Tensor) -> Tensor:
-            return values_BI.gather(1, shortlist_BK)
+        def own(values: Tensor) -> Tensor:
+            """From a row for each view of each context, or for each context, to views by contexts by films."""
+            values_VBI = values.unflatten(0, (-1, len(shortlist_BK)))
+            return values_VBI.gather(2, shortlist_BK.expand(len(values_VBI), -1, -1))
 
+        views = turns.weights(*PARTS)
+        said_BVD = functional.normalize(weighted(views, turns.vectors)).unflatten(0, (len(PARTS), -1)).transpose(0, 1)
+        yield from _products(said_BVD, self.film_vectors_ID, shortlist_BK).unbind(1)
         # A title's words say nothing that its film does not.
-        untitled = binary(turns.words - turns.films @ self.content.titles)
-        for view in turns.views():
-            yield own(functional.normalize(weighted(view, turns.vectors)) @ self.film_vectors_ID.T)
-            words = (view @ untitled).minimum(1)
-            yield from (own(match).log1p() for match in self.content.word_matches(words, self.memory.word_rarity))
-            yield from (own(match).clamp(max=2) for match in self.content.entity_matches(view @ turns.entities))
-            yield (100 * (with_words_BK := own(self.memory.with_words(words)))).log1p()
-            yield (1000 * with_words_BK / (self.memory.cases_I[shortlist_BK] + 5)).log1p()
-        gists_BD = functional.normalize(weighted(turns.weights(GIST_DECAY), turns.vectors))
-        yield own(self.memory.gist_likeness(gists_BD))
-        yield from ((500 * own(votes)).log1p() for votes in self.memory.neighbours(turns, gists_BD))
+        words = (views @ binary(turns.words - turns.films @ self.content.titles)).minimum(1)
+        for match in self.content.word_matches(words, self.memory.word_rarity):
+            yield from own(match).log1p()
+        for match in self.content.entity_matches(views @ turns.entities):
+            yield from own(match).clamp(max=2)
+        with_words_VBK = own(self.memory.with_words(words))
+        yield from (100 * with_words_VBK).log1p()
+        yield from (1000 * with_words_VBK / (self.memory.cases_I[shortlist_BK] + 5)).log1p()
+        gists_BD = self.memory.gists_of(turns)
+        yield _products(gists_BD[:, None], self.memory.film_gists_ID, shortlist_BK)[:, 0]
+        for votes in self.memory.neighbours(turns, gists_BD):
+            yield from (500 * own(votes)).log1p()
+
+
+def _products(vectors_BMD: Tensor, films_ID: Tensor, shortlist_BK: Tensor) -> Tensor:
+    """Of each context's vectors with its shortlisted films'. Films on no shortlist are never read."""
+    listed, column_BK = shortlist_BK.unique(return_inverse=True)
+    return (vectors_BMD @ films_ID[listed].T).gather(2, column_BK[:, None].expand(-1, vectors_BMD.shape[1], -1))

@@ -44,7 +44,7 @@ class FirstStage(nn.Module):
         states_SD = torch.cat([coloured_MD, words_TD]).index_select(0, row_S)
         states_SD = states_SD + self.kinds(2 * sequences.kind_S + sequences.is_seeker_S)
 
-        ages_RLL = sequences.ages()
+        ages_RLL = sequences.ages_RLL
         bias_RHLL = ages_RLL[:, None] * -self.forgetting_H[:, None, None]
         for layer in self.layers:
             states_SD = layer(states_SD, sequences, bias_RHLL)

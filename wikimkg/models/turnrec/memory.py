@@ -10,14 +10,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from wikimkg.graph.examples import Context
+from wikimkg.models.films import main_axes
 from wikimkg.models.turnrec.archive import Archive
 from wikimkg.models.turnrec.matrices import binary, dense, rarity, scaled, uncommon, unit_rows, votes, weighted
 from wikimkg.models.turnrec.speakers import Speakers
-from wikimkg.models.turnrec.turns import BUCKETS, ROLES, Turns
+from wikimkg.models.turnrec.turns import BUCKETS, GIST, RECENT, ROLES, SPEAKERS, Turns
 
 TURNS_AHEAD = {1: 1.0, 2: 0.7, 3: 0.5, 4: 0.25}
 TREND_SPANS = (0.02, 0.12)  # as shares of the dialogues
-GIST_DECAY, GIST_TURNS = 0.4, 12
+GIST_TURNS, GIST_AXES = 12, 96
 
 
 def fill_archive(
@@ -29,8 +30,7 @@ def fill_archive(
     archive.put("dialogue_of_turn", dialogue_of_turn)
     archive.put_incidence("films", turns.films)
     speakers = np.arange(2 * len(dialogues)).reshape(2, -1).T.flatten()  # a dialogue's two lie side by side
-    phrasing = [binary(turns.weights(role=role) @ turns.phrasing) for role in ROLES]
-    archive.put_incidence("phrasing", sparse.vstack(phrasing, "csr")[speakers])
+    archive.put_incidence("phrasing", binary(turns.weights(*SPEAKERS) @ turns.phrasing)[speakers])
     archive.put_incidence("brought_up", sparse.vstack([turns.first_named(role) for role in ROLES], "csr")[speakers])
 
     # A case is a turn that names a film, with its words, the words of the turn before, and its context's gist.
@@ -38,10 +38,11 @@ def fill_archive(
     cases = np.flatnonzero((np.diff(turns.films.indptr) > 0) & (number > 0))
     case, back = np.nonzero(number[cases, None] > np.arange(GIST_TURNS))
     earlier, column = np.unique(cases[case] - 1 - back, return_inverse=True)
-    weights = csr_array((GIST_DECAY ** (back // 2), (case, column)), (len(cases), len(earlier)), np.float32)
+    weights = csr_array((GIST.decay ** (back // 2), (case, column)), (len(cases), len(earlier)), np.float32)
     gists = weighted(weights, turns.vectors_of(earlier))
     archive.put("cases", cases)
-    archive.put("gists", functional.normalize(gists).half())
+    archive.put("gist_axes", axes := main_axes(gists, GIST_AXES))  # every answer reads all the gists
+    archive.put("gists", functional.normalize(gists @ axes).half())
     archive.put_incidence("words", turns.words[cases - 1] + turns.words[cases])
 
 
@@ -85,7 +86,8 @@ class Memory:
 
         shown = visible[dialogue_of_turn[cases]]
         self._case_films, self._gists_CD = turn_films[cases[shown]], archive.get("gists")[shown].float()
-        self._film_gists_ID = functional.normalize(weighted(csr_array(self._case_films.T), self._gists_CD))
+        self._gist_axes = archive.get("gist_axes")
+        self.film_gists_ID = functional.normalize(weighted(csr_array(self._case_films.T), self._gists_CD))
         words = archive.get_incidence("words", BUCKETS)[np.flatnonzero(shown)]
         self.word_rarity = rarity(words)
         films_by_word = csr_array(words.T @ self._case_films)
@@ -103,13 +105,13 @@ class Memory:
     def with_words(self, words: csr_array) -> Tensor:
         return dense(words @ self._films_by_word)
 
-    def gist_likeness(self, gists_BD: Tensor) -> Tensor:
-        return gists_BD @ self._film_gists_ID.T
+    def gists_of(self, turns: Turns) -> Tensor:
+        return functional.normalize(weighted(turns.weights(GIST), turns.vectors) @ self._gist_axes)
 
     def neighbours(self, turns: Turns, gists_BD: Tensor) -> Iterator[Tensor]:
         """The films of the cases, dialogues and speakers most like each context: in gist, films and phrasing."""
         yield votes(12 * gists_BD @ self._gists_CD.T, self._case_films)
-        films = unit_rows(scaled(turns.weights(0.8) @ turns.films, columns=self._film_rarity))
+        films = unit_rows(scaled(turns.weights(RECENT) @ turns.films, columns=self._film_rarity))
         yield votes(10 * dense(films @ self._dialogues_by_film), self._named)
         yield from self._speakers.votes(turns)
 

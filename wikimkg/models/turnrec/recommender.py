@@ -17,12 +17,11 @@ from wikimkg.models.turnrec.archive import Archive
 from wikimkg.models.turnrec.content import Content
 from wikimkg.models.turnrec.evidence import Evidence, figures_for
 from wikimkg.models.turnrec.first_stage import FirstStage
-from wikimkg.models.turnrec.matrices import dense
 from wikimkg.models.turnrec.memory import Memory
 from wikimkg.models.turnrec.ranker import Ranker
 from wikimkg.models.turnrec.sequences import Sequences
 from wikimkg.models.turnrec.settings import TurnRecSettings
-from wikimkg.models.turnrec.turns import Turns
+from wikimkg.models.turnrec.turns import WHOLE, Turns
 
 
 class TurnRecRecommender(Recommender):
@@ -65,7 +64,7 @@ class TurnRecRecommender(Recommender):
         sequences = Sequences.of(contexts, texts_TD, self.catalogue, self.settings.turn_mentions)
         last = torch.tensor(turns.lengths.cumsum() - 1, device=texts_TD.device)
         scores_BI = torch.stack([self.first_stages[n](sequences, last, self._nodes[n]) for n in folds]).mean(0).cpu()
-        named_BI = dense(turns.weights() @ turns.films) > 0
+        named_BI = turns.films_in(WHOLE)[0] > 0
         total_B1 = torch.where(named_BI & ~named_BI.all(1, keepdim=True), -torch.inf, scores_BI).logsumexp(
             1, keepdim=True
         )

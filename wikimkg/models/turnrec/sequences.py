@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -57,7 +58,8 @@ class Sequences:
     def from_rows(self, values: Tensor) -> Tensor:
         return values.flatten(0, 1).index_select(0, self.place_S)
 
-    def ages(self) -> Tensor:
+    @cached_property
+    def ages_RLL(self) -> Tensor:
         """Rows by places by places: how many turns before the one the other is. Infinite where it may not be seen."""
         text_RL, context_RL = self.in_rows(self.text_S), self.in_rows(self.context_S, padding=-1)
         seen_RLL = (context_RL[:, :, None] == context_RL[:, None]).tril()

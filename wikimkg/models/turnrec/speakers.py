@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from wikimkg.models.turnrec.matrices import binary, dense, rarity, scaled, uncommon, unit_rows, votes
-from wikimkg.models.turnrec.turns import ROLES, Turns
+from wikimkg.models.turnrec.turns import SPEAKERS, Turns
 
 
 class Speakers:
@@ -26,16 +26,12 @@ class Speakers:
 
     def votes(self, turns: Turns) -> Iterator[Tensor]:
         """The films of speakers like each context's recommender, and of those who spoke to ones like its seeker."""
-        own_BS, other_BS = (self._by_phrasing(turns.weights(role=role), turns) for role in ROLES)
+        phrasing = unit_rows(scaled(binary(turns.weights(*SPEAKERS) @ turns.phrasing), columns=self._phrase_rarity))
+        likeness = dense(phrasing @ self._speakers_by_phrase)
+        own_BS, other_BS = functional.layer_norm(likeness, likeness.shape[1:], eps=1e-12).chunk(2)  # in deviations
         other_BS = other_BS[:, self._partner_S]
         habits = unit_rows(scaled(turns.first_named(by="recommender"), columns=self._film_rarity))
         habits_BS = dense(habits @ self._speakers_by_film)
         yield votes(0.7 * own_BS + 0.2 * other_BS + 5 * habits_BS + 2 * self._closeness_S, self._films)
         yield votes(0.5 * own_BS, self._films)
         yield votes(0.7 * other_BS + 2 * self._closeness_S, self._films)
-
-    def _by_phrasing(self, weights: csr_array, turns: Turns) -> Tensor:
-        """In standard deviations."""
-        phrasing = unit_rows(scaled(binary(weights @ turns.phrasing), columns=self._phrase_rarity))
-        likeness_BS = dense(phrasing @ self._speakers_by_phrase)
-        return functional.layer_norm(likeness_BS, likeness_BS.shape[1:], eps=1e-12)

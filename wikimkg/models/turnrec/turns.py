@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -13,13 +13,26 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from wikimkg.graph.examples import Context, mentioned_items
-from wikimkg.models.turnrec.matrices import incidence
+from wikimkg.models.turnrec.matrices import dense, incidence
 
 BUCKETS = 2**19  # words are known by their hashes, so there is no vocabulary to keep
 MOST_CHARACTERS = 2000
 
 Role = Literal["recommender", "seeker"]
 ROLES: tuple[Role, Role] = ("recommender", "seeker")
+
+
+class View(NamedTuple):
+    """A way to weigh a context's turns. Each exchange back in time multiplies a turn's weight by `decay`."""
+
+    decay: float = 1
+    role: Role | None = None
+
+
+WHOLE, RECENT, GIST = View(), View(0.8), View(0.4)
+SPEAKERS = tuple(View(1, role) for role in ROLES)
+# The last exchange, what the seeker has said, and what the recommender has.
+PARTS = View(0.03), View(0.6, "seeker"), View(0.6, "recommender")
 
 
 def words_of(text: str) -> list[int]:
@@ -59,12 +72,22 @@ class Turns:
     def vectors_of(self, rows: Iterable[int]) -> Tensor:
         return self._encode([self.turns[row].text for row in rows]).cpu()
 
-    def weights(self, decay: float = 1, role: Role | None = None) -> csr_array:
-        """Contexts by turns. Each exchange back in time multiplies a turn's weight by `decay`."""
-        values = np.power(decay, self._exchanges_ago, dtype=np.float32) * (self._roles == role if role else True)
-        matrix = csr_array((values, self._rows, self._starts), (len(self.lengths), len(self.turns)), copy=True)
+    def weights(self, *views: View) -> csr_array:
+        """Contexts by turns, for one view after another. One product then serves them all."""
+        values = np.concatenate(
+            [
+                np.power(decay, self._exchanges_ago, dtype=np.float32) * (self._roles == role if role else True)
+                for decay, role in views
+            ]
+        )
+        starts = np.append(0, np.tile(self.lengths, len(views)).cumsum()).astype(np.int32)
+        matrix = csr_array((values, np.tile(self._rows, len(views)), starts), (len(starts) - 1, len(self.turns)))
         matrix.eliminate_zeros()
         return matrix
+
+    def films_in(self, *views: View) -> Tensor:
+        """Views by contexts by films: the weight of the turns that name each."""
+        return dense(self.weights(*views) @ self.films).unflatten(0, (len(views), -1))
 
     def first_named(self, by: Role) -> csr_array:
         """Contexts by films: those that this speaker named before the other did."""
@@ -85,9 +108,6 @@ class Turns:
     def last_vectors(self) -> Tensor:
         return self.vectors[torch.from_numpy(self._rows[self._starts[1:] - 1])]
 
-    def views(self) -> tuple[csr_array, csr_array, csr_array]:
-        """Weights for the last exchange, for what the seeker has said, and for what the recommender has."""
-        return self.weights(0.03), self.weights(0.6, "seeker"), self.weights(0.6, "recommender")
 
 
 def _hashes(parts: Iterable[str]) -> list[int]:
