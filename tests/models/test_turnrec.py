@@ -6,6 +6,7 @@ import torch
 from tests import toy
 from wikimkg.graph.examples import Turn
 from wikimkg.graph.reader import Graph
+from wikimkg.models.text import TextVectors
 from wikimkg.models.turnrec.memory import fill_archive
 from wikimkg.models.turnrec.recommender import TurnRecRecommender
 from wikimkg.models.turnrec.sequences import Sequences
@@ -16,7 +17,9 @@ from wikimkg.pretrained import load_encoder
 @pytest.fixture
 def recommender(toy_graph, tiny_bert):
     torch.manual_seed(0)
-    return TurnRecRecommender(TurnRecSettings(), Graph(toy_graph), *load_encoder(tiny_bert, "")).eval()
+    recommender = TurnRecRecommender(TurnRecSettings(), Graph(toy_graph), *load_encoder(tiny_bert, "")).eval()
+    recommender.encode.fit(TextVectors(*load_encoder(tiny_bert, ""), 16), ["a b", "c d a", "e f g", "hiya :)"])
+    return recommender
 
 
 def dialogues(seed, count):
@@ -52,7 +55,7 @@ def test_dialogues_that_share_a_row_do_not_see_each_other(recommender, seed):
     def scores(some):
         return recommender.log_chances(some, recommender.turns_of(some), [0])
 
-    assert Sequences.of(contexts, torch.zeros(1), recommender.catalogue, 12).shape[0] < len(contexts)
+    assert Sequences(contexts, torch.zeros(1), [0], recommender.catalogue, 12).shape[0] < len(contexts)
     torch.testing.assert_close(scores(contexts), torch.cat([scores([one]) for one in contexts]), atol=5e-3, rtol=0)
 
 
@@ -80,8 +83,8 @@ def test_training_scores_a_turn_as_if_the_later_ones_were_not_there(recommender)
 
     def scores(contexts, after):
         texts = recommender.encode([turn.text for context in contexts for turn in context])
-        sequences = Sequences.of(contexts, texts, recommender.catalogue, 12)
-        return stage(sequences, torch.tensor(after), stage.films(recommender.catalogue))
+        sequences = Sequences(contexts, texts, after, recommender.catalogue, 12)
+        return stage(sequences, stage.films(recommender.catalogue))
 
     longest = max(dialogues(0, 9), key=len)
     one_by_one = torch.cat([scores([longest[: turn + 1]], [turn]) for turn in range(len(longest))])

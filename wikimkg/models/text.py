@@ -32,6 +32,14 @@ MOST_SAMPLED = 100_000
 Tokens = Sequence[int]
 
 
+def tokenize(tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], most: int) -> list[Tokens]:
+    if not texts:
+        return []
+    tokenizer.truncation_side = "right"
+    # A user who types "[SEP]" or "</s>" means those characters.
+    return list(tokenizer(list(texts), truncation=True, max_length=most, split_special_tokens=True)["input_ids"])
+
+
 class TextVectors(nn.Module):
     """The mean of a text's token states, at unit length. With `static`, the states are the input embeddings."""
 
@@ -40,7 +48,6 @@ class TextVectors(nn.Module):
     ) -> None:
         super().__init__()
         self.tokenizer, self.encoder = tokenizer, encoder.requires_grad_(False)
-        self.tokenizer.truncation_side = "right"
         self.width: int = self.embeddings.shape[1] if static else encoder.config.hidden_size
         positions = getattr(encoder.config, "max_position_embeddings", max_tokens + 2)
         self._max_tokens = min(max_tokens, positions - 2)  # RoBERTa's first two are not for tokens
@@ -58,9 +65,7 @@ class TextVectors(nn.Module):
         return self.encoder.get_input_embeddings().get_parameter("weight")
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
-        # A user who types "[SEP]" or "</s>" means those characters.
-        encoded = self.tokenizer(list(texts), truncation=True, max_length=self._max_tokens, split_special_tokens=True)
-        return list(encoded["input_ids"])
+        return tokenize(self.tokenizer, texts, self._max_tokens)
 
     def forward(self, texts: Sequence[str]) -> Tensor:
         if all(text in self._row_of_text for text in texts):
@@ -118,15 +123,17 @@ class TextVectors(nn.Module):
             return self.embeddings[ids_BL[mask_BL]], packing
         return self.encoder(input_ids=ids_BL, attention_mask=mask_BL).last_hidden_state[mask_BL], packing
 
-    @property
-    def _packs(self) -> bool:
-        return self._packable and self.encoder.device.type == "cpu"
-
     @torch.no_grad()
-    def _encode(self, texts: Sequence[str]) -> Tensor:
-        tokens = self.tokenize(texts)
+    def vectors_of(self, tokens: Sequence[Tokens]) -> Tensor:
         chunks, sums = self.chunks(tokens), []
         for chunk in chunks:
             states_TD, packing = self.states([tokens[index] for index in chunk])
             sums += [states_BLD.float().sum(1) for states_BLD in packing.split(states_TD)]
         return functional.normalize(in_original_order(sums, chunks)).half()
+
+    @property
+    def _packs(self) -> bool:
+        return self._packable and self.encoder.device.type == "cpu"
+
+    def _encode(self, texts: Sequence[str]) -> Tensor:
+        return self.vectors_of(self.tokenize(texts))

@@ -2,7 +2,7 @@
 
 A tensor's name ends in its axes: B contexts, T turns, M mentions, S steps (turns and mentions) or speakers, R rows of
 L places, H heads, P predictions, I films, N nodes, K shortlisted films, C cases, V views, F kinds of evidence,
-D features.
+Q pairs, D features.
 """
 
 from wikimkg.models.interface import Preset

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from scipy import sparse
 from scipy.sparse import csr_array
 from torch import Tensor
 
@@ -20,15 +21,17 @@ class Content:
         self.titles = incidence([words_of(title) for title in graph.links["title"]], BUCKETS)
         descriptions = incidence([words_of(text[:MOST_CHARACTERS]) for text in self.texts], BUCKETS)
         facts = list(film_facts(graph).values())
-        self._traits = [unit_rows(scaled(own, columns=rarity(own))) for own in (self.titles, descriptions, *facts)]
-        self._films_by_trait = [csr_array(traits.T) for traits in self._traits]
+        traits = [unit_rows(scaled(own, columns=rarity(own))) for own in (self.titles, descriptions, *facts)]
+        self._traits = sparse.hstack(traits, "csr")
+        self._films_by_trait = sparse.block_diag([kind.T for kind in traits], "csr")
+        self._films_by_description_word = csr_array(traits[1].T)
         self._films_by_title_word = csr_array(self.titles.T)
 
         any_fact = binary(sum(facts, csr_array((self.films, self.entities), dtype=np.float32)))
         itself = incidence([[entity] for entity in graph.entity_of_item], self.entities)
         is_genre = (graph.entities["kind"] == "genre").to_numpy()
         kinds = (scaled(any_fact, columns=is_genre), scaled(any_fact, columns=~is_genre), itself)
-        self._films_by_entity = [csr_array(binary(kind).T) for kind in kinds]
+        self._films_by_entity = sparse.hstack([binary(kind).T for kind in kinds], "csr")
 
         years = film_years(graph)
         self._years = years.where(~years.isnan(), years.nanmedian()).nan_to_num()
@@ -37,10 +40,9 @@ class Content:
         facts_I = torch.from_numpy(any_fact.sum(1)).log1p()
         self.own_IF = torch.stack([age / 15, (-age / 2).exp(), years.isnan(), facts_I, torch.tensor(has_lead)], dim=1)
 
-    def likenesses(self, films: np.ndarray) -> Iterator[Tensor]:
-        """How like every film each of `films` is: in title, in description, and by each relation."""
-        for traits, films_by_trait in zip(self._traits, self._films_by_trait, strict=True):
-            yield dense(traits[films] @ films_by_trait)
+    def likenesses(self, films: np.ndarray) -> Tensor:
+        """Films by traits by all films: how alike they are in title, in description, and by each relation."""
+        return dense(self._traits[films] @ self._films_by_trait).unflatten(1, (-1, self.films))
 
     def years_after(self, films_BM: Tensor, shortlist_BK: Tensor) -> Tensor:
         return self._years[shortlist_BK][:, None] - self._years[films_BM][..., None]
@@ -48,11 +50,10 @@ class Content:
     def word_matches(self, words: csr_array, word_rarity: np.ndarray) -> Iterator[Tensor]:
         """How much of each film's description and title is among the words."""
         rare_words = scaled(words, columns=word_rarity)
-        yield dense(rare_words @ self._films_by_trait[1])
+        yield dense(rare_words @ self._films_by_description_word)
         yield (in_title := dense(rare_words @ self._films_by_title_word))
         yield 8 * (in_title / torch.from_numpy(self.titles @ word_rarity + 1e-6)) ** 2
 
     def entity_matches(self, entities: csr_array) -> Iterator[Tensor]:
         """How many of the entities are each film's genres, its other tails, and the film itself."""
-        for films_by_entity in self._films_by_entity:
-            yield dense(entities @ films_by_entity)
+        yield from dense(entities @ self._films_by_entity).split(self.films, dim=1)

@@ -66,20 +66,23 @@ class Evidence:
             eps=1e-30,
         )
 
-        def summaries(links_BMK: Tensor) -> Tensor:
-            strongest_B1K = (links_BMK * recency_BM.clamp(max=1)[..., None]).amax(1, keepdim=True)
-            return torch.cat([weights_BVM @ links_BMK, strongest_B1K], dim=1)
+        def summaries(links_BFMK: Tensor) -> Tensor:
+            strongest_BF1K = (links_BFMK * recency_BM.clamp(max=1)[:, None, :, None]).amax(2, keepdim=True)
+            return torch.cat([weights_BVM[:, None] @ links_BFMK, strongest_BF1K], dim=2).flatten(1, 2)
 
         films, row_BM = films_BM.unique(return_inverse=True)
-        places_BMK = row_BM[..., None] * recency_BI.shape[1] + shortlist_BK[:, None]
-        for links in self.memory.links(films.numpy()):
-            yield from (200 * summaries(links.take(places_BMK))).log1p().unbind(1)
-        for likeness in self.content.likenesses(films.numpy()):
-            yield from summaries(likeness.take(places_BMK)).sqrt().unbind(1)
-        yield from summaries(_products(self.film_vectors_ID[films_BM], self.film_vectors_ID, shortlist_BK)).unbind(1)
+
+        def own(links: Tensor) -> Tensor:
+            """From the distinct films' links of each kind with every film."""
+            rows_BFM = row_BM[:, None] * links.shape[1] + torch.arange(links.shape[1])[:, None]
+            return links.take(rows_BFM[..., None] * links.shape[2] + shortlist_BK[:, None, None])
+
+        yield from (200 * summaries(own(self.memory.links(films.numpy())))).log1p().unbind(1)
+        yield from summaries(own(self.content.likenesses(films.numpy()))).sqrt().unbind(1)
+        texts_BMK = _products(self.film_vectors_ID[films_BM], self.film_vectors_ID, shortlist_BK)
         years_BMK = self.content.years_after(films_BM, shortlist_BK)
-        yield from summaries((-years_BMK.abs() / 6).exp()).unbind(1)
-        yield from summaries((years_BMK / 4).tanh()).unbind(1)
+        others_BFMK = torch.stack([texts_BMK, (-years_BMK.abs() / 6).exp(), (years_BMK / 4).tanh()], dim=1)
+        yield from summaries(others_BFMK).unbind(1)
 
     def _by_words(self, turns: Turns, shortlist_BK: Tensor) -> Iterator[Tensor]:
         def own(values: Tensor) -> Tensor:

@@ -5,16 +5,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wikimkg.models.films import Catalogue, FilmVectors, drop_rows
-from wikimkg.models.turnrec.sequences import KINDS, WORDS, Sequences
+from wikimkg.models.turnrec.sequences import FORGETTING, KINDS, Sequences
 from wikimkg.models.turnrec.settings import TurnRecSettings
-
-# How fast each attention head forgets, per turn.
-FORGETTING = (1.0, 0.4, 0.15, 0.03)
 
 
 class FirstStage(nn.Module):
-    forgetting_H: Tensor
-
     def __init__(self, settings: TurnRecSettings, catalogue: Catalogue) -> None:
         super().__init__()
         width = settings.width
@@ -30,43 +25,24 @@ class FirstStage(nn.Module):
         self._mention_dropout = settings.mention_dropout
         for module, factor in ((self.words_around, 0.3), (self.kinds, 0.3), (self.gates, 0.1)):
             module.weight.data *= factor
-        self.register_buffer("forgetting_H", torch.tensor(FORGETTING), persistent=False)
 
-    def forward(self, sequences: Sequences, after: Tensor, nodes_ND: Tensor) -> Tensor:
-        """Scores for the turn that follows each of `after`, which are rows of `sequences.texts_TD`."""
-        is_words_S = sequences.kind_S == WORDS
-        mentions_M, words_T = (~is_words_S).nonzero()[:, 0], is_words_S.nonzero()[:, 0]
+    def forward(self, sequences: Sequences, nodes_ND: Tensor) -> Tensor:
+        """A row of scores for each prediction."""
         words_TD = self.words(self.dropout(sequences.texts_TD))
-        named_MD = self.mention_norm(nodes_ND.index_select(0, sequences.node_S[mentions_M]))
+        named_MD = self.mention_norm(nodes_ND.index_select(0, sequences.node_M))
         named_MD = drop_rows(named_MD, self._mention_dropout, self.training)
-        coloured_MD = self.dropout(named_MD) + self.words_around(words_TD.index_select(0, sequences.text_S[mentions_M]))
-        row_S = torch.cat([mentions_M, words_T]).argsort()
-        states_SD = torch.cat([coloured_MD, words_TD]).index_select(0, row_S)
-        states_SD = states_SD + self.kinds(2 * sequences.kind_S + sequences.is_seeker_S)
-
-        ages_RLL = sequences.ages_RLL
-        bias_RHLL = ages_RLL[:, None] * -self.forgetting_H[:, None, None]
+        coloured_MD = self.dropout(named_MD) + self.words_around(words_TD.index_select(0, sequences.text_M))
+        states_SD = torch.cat([coloured_MD, words_TD]).index_select(0, sequences.source_S)
+        states_SD = states_SD + self.kinds(sequences.kind_S)
         for layer in self.layers:
-            states_SD = layer(states_SD, sequences, bias_RHLL)
-        steps_P = words_T[after]
-        state_PD = self.dropout(self.last_norm(states_SD.index_select(0, steps_P)))
+            states_SD = layer(states_SD, sequences)
+        state_PD = self.dropout(self.last_norm(states_SD.index_select(0, sequences.step_P)))
 
         # The mentions also reach the answer directly, so a film is near those like it without that being learned.
-        row_P, place_P = (
-            sequences.place_S[steps_P] // sequences.shape[1],
-            sequences.place_S[steps_P] % sequences.shape[1],
-        )
-        ages_PL = ages_RLL[row_P, place_P].masked_fill(sequences.in_rows(is_words_S)[row_P], torch.inf)
-        weights_PLH = (ages_PL[..., None] * -self.forgetting_H).exp()
-        gates_PH = (self.gates(state_PD) + 0.1) / (weights_PLH.sum(1) + 0.1)
-        weights_PL, seen_PL = (weights_PLH * gates_PH[:, None]).sum(-1), ages_PL.isfinite()
-        counts_P = seen_PL.sum(1)
+        gates_QH = (self.gates(state_PD) + 0.1).index_select(0, sequences.prediction_Q)
+        weights_Q = (gates_QH * sequences.weights_QH).sum(1)
         lately_PD = functional.embedding_bag(
-            sequences.in_rows(row_S)[row_P][seen_PL],
-            named_MD.float(),
-            counts_P.cumsum(0) - counts_P,
-            mode="sum",
-            per_sample_weights=weights_PL[seen_PL].float(),
+            sequences.mention_Q, named_MD.float(), sequences.first_pair_P, mode="sum", per_sample_weights=weights_Q
         )
         user_PD = self.scale.exp() * (self.output(state_PD) + lately_PD)
         return functional.linear(user_PD, nodes_ND[: len(self.films.bias)], self.films.bias).float()
@@ -87,11 +63,11 @@ class _Layer(nn.Module):
             nn.Dropout(dropout),
         )
 
-    def forward(self, states_SD: Tensor, sequences: Sequences, bias_RHLL: Tensor) -> Tensor:
+    def forward(self, states_SD: Tensor, sequences: Sequences) -> Tensor:
         parts = sequences.in_rows(self.query_key_value(states_SD).float())
         query, key, value = parts.unflatten(-1, (3, len(FORGETTING), -1)).permute(2, 0, 3, 1, 4)
         with torch.autocast(states_SD.device.type, enabled=False):  # in bf16, a processor compiles each new shape
-            mixed_RHLD = functional.scaled_dot_product_attention(query, key, value, bias_RHLL)
+            mixed_RHLD = functional.scaled_dot_product_attention(query, key, value, sequences.bias_RHLL)
         states_SD = states_SD + self.mix(sequences.from_rows(mixed_RHLD.transpose(1, 2).flatten(2)))
         output: Tensor = states_SD + self.feed_forward(states_SD)
         return output

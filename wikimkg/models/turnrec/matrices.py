@@ -44,10 +44,9 @@ def dense(matrix: csr_array) -> Tensor:
 
 def weighted(weights: csr_array, vectors: Tensor) -> Tensor:
     """`weights @ vectors`, on all of torch's threads."""
-    columns, starts = (torch.from_numpy(part).long() for part in (weights.indices, weights.indptr[:-1]))
-    return functional.embedding_bag(
-        columns, vectors, starts, mode="sum", per_sample_weights=torch.from_numpy(weights.data)
-    )
+    parts = (weights.indices, weights.indptr[:-1], weights.data)
+    columns, starts, values = (torch.from_numpy(part).to(vectors.device) for part in parts)
+    return functional.embedding_bag(columns.long(), vectors, starts.long(), mode="sum", per_sample_weights=values)
 
 
 def rarity(matrix: csr_array) -> np.ndarray:

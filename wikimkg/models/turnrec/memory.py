@@ -54,7 +54,7 @@ class Memory:
         phrasing = archive.get_incidence("phrasing", BUCKETS)
         numbers = np.arange(phrasing.shape[0] // 2)
         visible = (numbers < hidden.start) | (numbers >= hidden.stop)
-        self._scale = len(visible) / max(1, int(visible.sum()))  # so that counts mean the same in every fold
+        scale = len(visible) / max(1, int(visible.sum()))  # so that counts mean the same in every fold
 
         turn_films = scaled(archive.get_incidence("films", films), rows=visible[dialogue_of_turn])
         turns = np.arange(len(dialogue_of_turn))
@@ -63,22 +63,27 @@ class Memory:
         self._named = binary(dialogue_turns @ turn_films)
         speakers = np.flatnonzero(visible.repeat(2))
         brought_up = archive.get_incidence("brought_up", films)[speakers]
-        self._counts = self._named.sum(0)
+        times = self._named.sum(0)
 
         distance = np.maximum(hidden.start - numbers, numbers + 1 - hidden.stop) if hidden else numbers[::-1] + 1
         trends = [np.exp(-distance[visible] / (span * len(numbers) + 1)) for span in TREND_SPANS]
-        counts = [self._counts * self._scale, brought_up[::2].sum(0) * self._scale]
+        counts = [times * scale, brought_up[::2].sum(0) * scale]
         counts += [(trend / max(1, trend.sum()) * 300) @ self._named for trend in trends]
         self.popularity_IF = torch.tensor(np.log1p(counts).T, dtype=torch.float32)
 
-        self._together = _off_diagonal(self._named.T @ self._named)
+        together = _off_diagonal(self._named.T @ self._named)
         ahead = sum(
             scaled(turn_films[:-step], rows=weight * (dialogue_of_turn[:-step] == dialogue_of_turn[step:])).T
             @ turn_films[step:]
             for step, weight in TURNS_AHEAD.items()
         )
         ahead = _off_diagonal(ahead)
-        self._ahead = scaled(ahead, rows=1 / (ahead.sum(1) + 5))
+        links = [
+            scaled(together, rows=1 / (times + 5)),
+            scaled(together, (times + 3) ** -0.5, (times + 3) ** -0.5),
+            scaled(ahead, rows=1 / (ahead.sum(1) + 5)),
+        ]
+        self._links = sparse.hstack(links, "csr")
         self._film_rarity = rarity(self._named)
         self._dialogues_by_film = csr_array(unit_rows(scaled(self._named, columns=self._film_rarity)).T)
 
@@ -95,12 +100,9 @@ class Memory:
         self._films_by_word = scaled(films_by_word, rows=weights)
         self.cases_I = torch.from_numpy(self._case_films.sum(0))
 
-    def links(self, films: np.ndarray) -> Iterator[Tensor]:
-        """How each of `films` goes with every film."""
-        together, counts = self._together[films], self._counts
-        yield dense(scaled(together, rows=1 / (counts[films] + 5)))
-        yield dense(scaled(together, (counts[films] + 3) ** -0.5, (counts + 3) ** -0.5))
-        yield dense(self._ahead[films])
+    def links(self, films: np.ndarray) -> Tensor:
+        """Films by kinds of link by all films: how each of `films` goes with every film."""
+        return dense(self._links[films]).unflatten(1, (-1, len(self.cases_I)))
 
     def with_words(self, words: csr_array) -> Tensor:
         return dense(words @ self._films_by_word)

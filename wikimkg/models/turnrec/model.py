@@ -5,8 +5,8 @@ so the re-ranker learns how far to trust them on dialogues that are new to them,
 """
 
 import random
-import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import accumulate, batched, groupby, pairwise
 
 import torch
@@ -17,6 +17,7 @@ from wikimkg.graph.examples import Context, Example, in_windows, read_dialogues
 from wikimkg.graph.reader import Graph
 from wikimkg.models.interface import Model, Workspace
 from wikimkg.models.prospects import Prospects
+from wikimkg.models.text import TextVectors
 from wikimkg.models.turnrec.matrices import dense, incidence
 from wikimkg.models.turnrec.memory import fill_archive
 from wikimkg.models.turnrec.recommender import TurnRecRecommender
@@ -41,6 +42,8 @@ class TurnRec(Model):
         super().__init__()
         self.settings = settings
         self.recommender = TurnRecRecommender(settings, graph, tokenizer, encoder)
+        # It is no part of the model, as nothing needs it once training has begun.
+        self._make_encoder = partial(TextVectors, tokenizer, encoder, settings.text_tokens)
         dialogues = (dialogue for dialogue in read_dialogues(graph, "train") if dialogue.targets)
         self._dialogues = sorted(dialogues, key=lambda one: (len(one.conversation_id), one.conversation_id))
         bounds = [len(self._dialogues) * number // settings.folds for number in range(settings.folds + 1)]
@@ -57,12 +60,10 @@ class TurnRec(Model):
         return self._cases
 
     def before_training(self, contexts: Iterable[Context], workspace: Workspace) -> None:
-        recommender = self.recommender
-        whole = in_windows(self._dialogues, sys.maxsize)  # the archive needs these even in a trial of a few steps
-        turns = [turn.text for context in (*(one.context for one in whole), *contexts) for turn in context]
-        recommender.text.remember([*turns, *recommender.content.texts], workspace)
-        recommender.catalogue.set_texts(recommender.text(recommender.content.texts))
-        recommender.standardiser.fit(recommender.text.of_turns(whole))
+        recommender, encoder = self.recommender, self._make_encoder().to(self.recommender.catalogue.texts.device)
+        encoder.remember(recommender.content.texts, workspace)
+        recommender.catalogue.set_texts(encoder(recommender.content.texts))
+        recommender.encode.fit(encoder, [turn.text for one in self._dialogues for turn in one.context])
 
     def learned_state(self) -> dict[str, Tensor]:
         return super().learned_state() | self.recommender.catalogue.unrepeatable()
@@ -75,10 +76,10 @@ class TurnRec(Model):
                 prospects = Prospects.of(dialogues, self.settings.later_weight, repeats=False)
                 contexts = [dialogue[:-1] for dialogue in dialogues]
                 texts_TD = recommender.encode([turn.text for context in contexts for turn in context])
-                sequences = Sequences.of(contexts, texts_TD, recommender.catalogue, self.settings.turn_mentions)
                 starts = [0, *accumulate(map(len, contexts))]
-                after = torch.tensor([starts[row] + turn for row, turn in prospects.after], dtype=torch.long)
-                losses.append(prospects.loss(stage(sequences, after, stage.films(recommender.catalogue))))
+                after = [starts[row] + turn for row, turn in prospects.after]
+                sequences = Sequences(contexts, texts_TD, after, recommender.catalogue, self.settings.turn_mentions)
+                losses.append(prospects.loss(stage(sequences, stage.films(recommender.catalogue))))
         return torch.stack(losses).mean()
 
     @torch.no_grad()

@@ -10,9 +10,8 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from wikimkg.graph.examples import Context
 from wikimkg.graph.reader import Graph
-from wikimkg.models.films import Catalogue, Standardiser
+from wikimkg.models.films import Catalogue
 from wikimkg.models.interface import Recommender
-from wikimkg.models.text import TextVectors
 from wikimkg.models.turnrec.archive import Archive
 from wikimkg.models.turnrec.content import Content
 from wikimkg.models.turnrec.evidence import Evidence, figures_for
@@ -21,6 +20,7 @@ from wikimkg.models.turnrec.memory import Memory
 from wikimkg.models.turnrec.ranker import Ranker
 from wikimkg.models.turnrec.sequences import Sequences
 from wikimkg.models.turnrec.settings import TurnRecSettings
+from wikimkg.models.turnrec.tokens import TokenVectors
 from wikimkg.models.turnrec.turns import WHOLE, Turns
 
 
@@ -30,30 +30,25 @@ class TurnRecRecommender(Recommender):
     ) -> None:
         super().__init__()
         self.settings = settings
-        self.text = TextVectors(tokenizer, encoder, settings.text_tokens)
-        self.standardiser = Standardiser(self.text.width)
-        self.catalogue, self.content = Catalogue(graph, self.text.width), Content(graph)
+        text_width = encoder.config.hidden_size
+        self.encode = TokenVectors(tokenizer, text_width, settings.text_tokens)
+        self.catalogue, self.content = Catalogue(graph, text_width), Content(graph)
         self.first_stages = [FirstStage(settings, self.catalogue) for _ in range(settings.folds)]
         self.folds = nn.ModuleList(self.first_stages)
         self.archive = Archive()
-        self.ranker = Ranker(figures_for(graph), self.text.width, settings.ranker_width, settings.rankers)
+        self.ranker = Ranker(figures_for(graph), text_width, settings.ranker_width, settings.rankers)
 
     def forward(self, contexts: Sequence[Context]) -> Tensor:
         """Logarithms of probabilities."""
         contexts = [context[-self.settings.context_turns :] for context in contexts]
         turns, device = self.turns_of(contexts), self.catalogue.texts.device
-        last_turn_BD = turns.last_vectors().to(device)
-        with torch.autocast(device.type, enabled=False):  # the rest is small, and bf16 scores would tie
+        with torch.autocast(device.type, enabled=False):  # it is small, and bf16 scores would tie
             log_chances_BI = self.log_chances(contexts, turns, range(self.settings.folds))
             shortlist_BK, figures_BFK = self._evidence.gather(turns, log_chances_BI, self.settings.shortlist)
-            scores_BK = self.ranker(figures_BFK.to(device), last_turn_BD).mean(0).cpu()
+            scores_BK = self.ranker(figures_BFK.to(device), turns.last_vectors().to(device)).mean(0).cpu()
         # The shortlist keeps what the first stage does not give to the other films.
         others_B1 = log_chances_BI.exp().scatter(1, shortlist_BK, 0).sum(1, keepdim=True)
         return log_chances_BI.scatter(1, shortlist_BK, scores_BK.log_softmax(1) + (1 - others_B1).clamp(min=1e-6).log())
-
-    def encode(self, texts: Sequence[str]) -> Tensor:
-        vectors: Tensor = self.standardiser(self.text(texts))
-        return vectors
 
     def turns_of(self, contexts: Sequence[Context]) -> Turns:
         return Turns(contexts, self.content.films, self.content.entities, self.encode)
@@ -61,14 +56,12 @@ class TurnRecRecommender(Recommender):
     def log_chances(self, contexts: Sequence[Context], turns: Turns, folds: Sequence[int]) -> Tensor:
         """By the first stages of `folds`, among the films that a context has not named."""
         texts_TD = turns.vectors_in_order().to(self.catalogue.texts.device)
-        sequences = Sequences.of(contexts, texts_TD, self.catalogue, self.settings.turn_mentions)
-        last = torch.tensor(turns.lengths.cumsum() - 1, device=texts_TD.device)
-        scores_BI = torch.stack([self.first_stages[n](sequences, last, self._nodes[n]) for n in folds]).mean(0).cpu()
+        last = (turns.lengths.cumsum() - 1).tolist()
+        sequences = Sequences(contexts, texts_TD, last, self.catalogue, self.settings.turn_mentions)
+        scores_BI = torch.stack([self.first_stages[n](sequences, self._nodes[n]) for n in folds]).mean(0).cpu()
         named_BI = turns.films_in(WHOLE)[0] > 0
-        total_B1 = torch.where(named_BI & ~named_BI.all(1, keepdim=True), -torch.inf, scores_BI).logsumexp(
-            1, keepdim=True
-        )
-        return scores_BI - total_B1
+        is_barred_BI = named_BI & ~named_BI.all(1, keepdim=True)
+        return scores_BI - scores_BI.masked_fill(is_barred_BI, -torch.inf).logsumexp(1, keepdim=True)
 
     def evidence(self, hidden: range = range(0)) -> Evidence:
         memory = Memory(self.archive, self.content.films, hidden)

@@ -24,6 +24,6 @@ class TurnRecSettings(ModelSettings):
 
     shortlist: int = 512
     training_shortlist: int = 256
-    rankers: int = 2
+    rankers: int = 3
     ranker_width: int = 96
     most_ranker_turns: int = 40_000  # each is compared with every other, and the re-ranker needs no more

@@ -32,6 +32,9 @@ class Speakers:
         other_BS = other_BS[:, self._partner_S]
         habits = unit_rows(scaled(turns.first_named(by="recommender"), columns=self._film_rarity))
         habits_BS = dense(habits @ self._speakers_by_film)
-        yield votes(0.7 * own_BS + 0.2 * other_BS + 5 * habits_BS + 2 * self._closeness_S, self._films)
-        yield votes(0.5 * own_BS, self._films)
-        yield votes(0.7 * other_BS + 2 * self._closeness_S, self._films)
+        likenesses = [
+            0.7 * own_BS + 0.2 * other_BS + 5 * habits_BS + 2 * self._closeness_S,
+            0.5 * own_BS,
+            0.7 * other_BS + 2 * self._closeness_S,
+        ]
+        yield from votes(torch.cat(likenesses), self._films).chunk(len(likenesses))

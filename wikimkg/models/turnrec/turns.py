@@ -109,6 +109,5 @@ class Turns:
         return self.vectors[torch.from_numpy(self._rows[self._starts[1:] - 1])]
 
 
-
 def _hashes(parts: Iterable[str]) -> list[int]:
     return [zlib.crc32(part.encode(errors="replace")) % BUCKETS for part in parts]
