@@ -66,7 +66,7 @@ def test_a_stopped_run_of_version_2_scores_and_resumes(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("model", "expected"),
-    [("turnrec", [-3.117, -3.489, -4.613, -2.797, -3.074]), ("kmte", [-2.906, -2.965, -3.474, -3.068, -3.2])],
+    [("turnrec", [-3.364, -4.383, -3.891, -2.672, -3.384]), ("kmte", [-2.906, -2.965, -3.474, -3.068, -3.2])],
 )
 def test_the_other_models_runs_of_version_2(model, expected):
     context = (

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import batched, islice
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -39,7 +40,8 @@ class Advisor:
         self._finder = graph_finder(links, graph.entities, graph.triples, graph.utterances)
         self._explainer = Explainer(graph)
         self._films = films_of(graph.links)
-        self._entity_of_item = torch.tensor(graph.entity_of_item)
+        self._entity_of_item = np.array(graph.entity_of_item)
+        self._spare_ids = len(graph.entity_of_item) - len(set(graph.entity_of_item))
 
     def recommend(self, chat: Chat, top: int = 10) -> list[Recommendation]:
         """The best films for a user's text, or for messages like `{"role": "user", "content": "I loved Alien"}`.
@@ -56,7 +58,7 @@ class Advisor:
             with torch.inference_mode(), self._hardware.autocast():
                 scores_BI = self._recommender(contexts).cpu().double()
             for context, scores_I in zip(contexts, scores_BI, strict=True):
-                yield list(islice(self._best(context, scores_I), top))
+                yield list(islice(self._best(context, scores_I, top), top))
 
     def context_of(self, messages: Sequence[Message]) -> Context:
         """The dialogue as a model sees it. One with no message is a user who has said nothing."""
@@ -69,15 +71,19 @@ class Advisor:
             turns.append(Turn(message.role, message.text, items, tuple(graph.entity_index[n.entity_id] for n in names)))
         return merge_turns(turns)
 
-    def _best(self, context: Context, scores_I: Tensor) -> Iterator[Recommendation]:
+    def _best(self, context: Context, scores_I: Tensor, top: int) -> Iterator[Recommendation]:
         """A film that the catalogue has under two ids is named under both, and recommended under the better."""
         if scores_I.isnan().any():
             raise WikimkgError("The model gives scores that are not numbers. Try --precision fp32, or train it again.")
         entities = self._entity_of_item
-        items = (~torch.isin(entities, entities[mentioned_items(context)])).nonzero().flatten()
-        chances = scores_I[items].softmax(0)
+        items = np.flatnonzero(~np.isin(entities, entities[mentioned_items(context)]))
+        scores = scores_I[torch.from_numpy(items)]
+        chances = scores.softmax(0)
+        # Only the best are sorted, with room for the films that have two ids.
+        least = scores.topk(min(len(items), top + self._spare_ids)).values[-1:]
+        best = (scores[:, None] >= least).nonzero()[:, 0]
         given = set()
-        for place in scores_I[items].argsort(descending=True, stable=True).numpy():
+        for place in best[scores[best].argsort(descending=True, stable=True)].tolist():
             item = int(items[place])
             if (entity := int(entities[item])) not in given:
                 given.add(entity)

@@ -18,7 +18,8 @@ class Content:
     def __init__(self, graph: Graph) -> None:
         self.films, self.entities = len(graph.links), len(graph.entities)
         self.texts = film_texts(graph)
-        self.titles = incidence([words_of(title) for title in graph.links["title"]], BUCKETS)
+        self.title_words = [words_of(title) for title in graph.links["title"]]
+        self.titles = incidence(self.title_words, BUCKETS)
         descriptions = incidence([words_of(text[:MOST_CHARACTERS]) for text in self.texts], BUCKETS)
         facts = list(film_facts(graph).values())
         traits = [unit_rows(scaled(own, columns=rarity(own))) for own in (self.titles, descriptions, *facts)]
@@ -47,12 +48,12 @@ class Content:
     def years_after(self, films_BM: Tensor, shortlist_BK: Tensor) -> Tensor:
         return self._years[shortlist_BK][:, None] - self._years[films_BM][..., None]
 
-    def word_matches(self, words: csr_array, word_rarity: np.ndarray) -> Iterator[Tensor]:
+    def word_matches(self, words: csr_array, word_rarity: np.ndarray, title_rarity_I: Tensor) -> Iterator[Tensor]:
         """How much of each film's description and title is among the words."""
         rare_words = scaled(words, columns=word_rarity)
         yield dense(rare_words @ self._films_by_description_word)
         yield (in_title := dense(rare_words @ self._films_by_title_word))
-        yield 8 * (in_title / torch.from_numpy(self.titles @ word_rarity + 1e-6)) ** 2
+        yield 8 * (in_title / title_rarity_I) ** 2
 
     def entity_matches(self, entities: csr_array) -> Iterator[Tensor]:
         """How many of the entities are each film's genres, its other tails, and the film itself."""

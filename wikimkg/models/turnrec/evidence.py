@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -9,9 +10,9 @@ from torch.nn import functional
 
 from wikimkg.graph.reader import Graph
 from wikimkg.models.turnrec.content import Content
-from wikimkg.models.turnrec.matrices import binary, dense, weighted
+from wikimkg.models.turnrec.matrices import dense, weighted, wide_product
 from wikimkg.models.turnrec.memory import Memory
-from wikimkg.models.turnrec.turns import PARTS, RECENT, WHOLE, Turns
+from wikimkg.models.turnrec.turns import PARTS, Turns
 
 LATEST_FILMS = 8
 AS_NAMED = slice(1, 7)  # the figures that say how the context named a film, which are 0 for the others
@@ -30,13 +31,17 @@ class Evidence:
     memory: Memory
     film_vectors_ID: Tensor
 
+    @cached_property
+    def _title_rarity_I(self) -> Tensor:
+        return torch.from_numpy(self.content.titles @ self.memory.word_rarity + 1e-6)
+
     def gather(self, turns: Turns, log_chances_BI: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """Each context's shortlist, which has its own films and then the first stage's best, and their figures."""
-        times_BI, recency_BI, *views = turns.films_in(WHOLE, RECENT, *PARTS)
+        times_BI, recency_BI, *views = turns.films_by_view
         named_BI = times_BI > 0
         shortlist_BK = (log_chances_BI + 1000 * named_BI).topk(min(size, named_BI.shape[1])).indices
         own_BK = log_chances_BI.gather(1, shortlist_BK)
-        as_named = [named_BI, dense(turns.latest_first()), dense(turns.first_named(by="recommender")), *views]
+        as_named = [named_BI, dense(turns.latest_first()), dense(turns.suggested), *views]
         of_context = [
             log_chances_BI.masked_fill(named_BI, -20).amax(1),
             torch.from_numpy(turns.lengths).log(),
@@ -57,8 +62,9 @@ class Evidence:
 
     def _by_films(self, recency_BI: Tensor, views: list[Tensor], shortlist_BK: Tensor) -> Iterator[Tensor]:
         """Each link to the context's latest films: at its strongest, and averaged in each view of the context."""
-        recency_BM, films_BM = recency_BI.topk(min(LATEST_FILMS, recency_BI.shape[1]))
-        films_BM = films_BM * (recency_BM > 0)
+        most = int(recency_BI.count_nonzero(1).max())  # one place more, so that batches agree on an empty one
+        recency_BM, films_BM = recency_BI.topk(min(LATEST_FILMS, recency_BI.shape[1], most + 1))
+        films_BM = torch.where(recency_BM > 0, films_BM, films_BM[:, :1])
         weights_BVM = functional.normalize(
             torch.stack([view_BI.gather(1, films_BM) for view_BI in views], 1) * (recency_BM > 0)[:, None],
             p=1,
@@ -94,8 +100,9 @@ class Evidence:
         said_BVD = functional.normalize(weighted(views, turns.vectors)).unflatten(0, (len(PARTS), -1)).transpose(0, 1)
         yield from _products(said_BVD, self.film_vectors_ID, shortlist_BK).unbind(1)
         # A title's words say nothing that its film does not.
-        words = (views @ binary(turns.words - turns.films @ self.content.titles)).minimum(1)
-        for match in self.content.word_matches(words, self.memory.word_rarity):
+        words = wide_product(views, turns.words(self.content.title_words))
+        words.data = words.data.clip(max=1)
+        for match in self.content.word_matches(words, self.memory.word_rarity, self._title_rarity_I):
             yield from own(match).log1p()
         for match in self.content.entity_matches(views @ turns.entities):
             yield from own(match).clamp(max=2)
@@ -111,4 +118,6 @@ class Evidence:
 def _products(vectors_BMD: Tensor, films_ID: Tensor, shortlist_BK: Tensor) -> Tensor:
     """Of each context's vectors with its shortlisted films'. Films on no shortlist are never read."""
     listed, column_BK = shortlist_BK.unique(return_inverse=True)
-    return (vectors_BMD @ films_ID[listed].T).gather(2, column_BK[:, None].expand(-1, vectors_BMD.shape[1], -1))
+    return (vectors_BMD @ films_ID.index_select(0, listed).T).gather(
+        2, column_BK[:, None].expand(-1, vectors_BMD.shape[1], -1)
+    )

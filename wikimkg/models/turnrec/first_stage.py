@@ -35,8 +35,8 @@ class FirstStage(nn.Module):
         states_SD = torch.cat([coloured_MD, words_TD]).index_select(0, sequences.source_S)
         states_SD = states_SD + self.kinds(sequences.kind_S)
         for layer in self.layers:
-            states_SD = layer(states_SD, sequences)
-        state_PD = self.dropout(self.last_norm(states_SD.index_select(0, sequences.step_P)))
+            states_SD = layer(states_SD, sequences, is_last=layer is self.layers[-1])
+        state_PD = self.dropout(self.last_norm(states_SD))
 
         # The mentions also reach the answer directly, so a film is near those like it without that being learned.
         gates_QH = (self.gates(state_PD) + 0.1).index_select(0, sequences.prediction_Q)
@@ -63,11 +63,13 @@ class _Layer(nn.Module):
             nn.Dropout(dropout),
         )
 
-    def forward(self, states_SD: Tensor, sequences: Sequences) -> Tensor:
+    def forward(self, states_SD: Tensor, sequences: Sequences, is_last: bool) -> Tensor:
+        """The last layer gives only the states that predict."""
         parts = sequences.in_rows(self.query_key_value(states_SD).float())
         query, key, value = parts.unflatten(-1, (3, len(FORGETTING), -1)).permute(2, 0, 3, 1, 4)
         with torch.autocast(states_SD.device.type, enabled=False):  # in bf16, a processor compiles each new shape
             mixed_RHLD = functional.scaled_dot_product_attention(query, key, value, sequences.bias_RHLL)
         states_SD = states_SD + self.mix(sequences.from_rows(mixed_RHLD.transpose(1, 2).flatten(2)))
+        states_SD = states_SD.index_select(0, sequences.step_P) if is_last else states_SD
         output: Tensor = states_SD + self.feed_forward(states_SD)
         return output

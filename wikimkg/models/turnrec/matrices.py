@@ -19,7 +19,8 @@ def incidence(rows: Sequence[Sequence[int]], width: int) -> csr_array:
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     matrix = csr_array((np.ones(len(columns), np.float32), columns, starts), (len(rows), width))
     matrix.sum_duplicates()
-    return binary(matrix)
+    matrix.data[:] = 1
+    return matrix
 
 
 def binary(matrix: csr_array) -> csr_array:
@@ -35,11 +36,19 @@ def scaled(matrix: csr_array, rows: np.ndarray | None = None, columns: np.ndarra
 
 
 def unit_rows(matrix: csr_array) -> csr_array:
-    return scaled(matrix, rows=(matrix.power(2).sum(1) + 1e-9) ** -0.5)
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return scaled(matrix, rows=(np.bincount(rows, matrix.data**2, matrix.shape[0]) + 1e-9) ** -0.5)
 
 
 def dense(matrix: csr_array) -> Tensor:
     return torch.from_numpy(matrix.toarray())
+
+
+def wide_product(left: csr_array, right: csr_array) -> csr_array:
+    """`left @ right`, where few of the columns are used. SciPy alone would clear a buffer as wide as all of them."""
+    used, columns = np.unique(right.indices, return_inverse=True)
+    narrow = left @ csr_array((right.data, columns.astype(np.int32), right.indptr), (right.shape[0], len(used)))
+    return csr_array((narrow.data, used[narrow.indices], narrow.indptr), (left.shape[0], right.shape[1]))
 
 
 def weighted(weights: csr_array, vectors: Tensor) -> Tensor:
@@ -47,6 +56,11 @@ def weighted(weights: csr_array, vectors: Tensor) -> Tensor:
     parts = (weights.indices, weights.indptr[:-1], weights.data)
     columns, starts, values = (torch.from_numpy(part).to(vectors.device) for part in parts)
     return functional.embedding_bag(columns.long(), vectors, starts.long(), mode="sum", per_sample_weights=values)
+
+
+def by_columns(matrix: Tensor) -> Tensor:
+    """The same, laid out so that its product with a single vector is twice as fast."""
+    return matrix.T.contiguous().T
 
 
 def rarity(matrix: csr_array) -> np.ndarray:

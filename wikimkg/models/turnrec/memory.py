@@ -12,7 +12,17 @@ from torch.nn import functional
 from wikimkg.graph.examples import Context
 from wikimkg.models.films import main_axes
 from wikimkg.models.turnrec.archive import Archive
-from wikimkg.models.turnrec.matrices import binary, dense, rarity, scaled, uncommon, unit_rows, votes, weighted
+from wikimkg.models.turnrec.matrices import (
+    binary,
+    by_columns,
+    dense,
+    rarity,
+    scaled,
+    uncommon,
+    unit_rows,
+    votes,
+    weighted,
+)
 from wikimkg.models.turnrec.speakers import Speakers
 from wikimkg.models.turnrec.turns import BUCKETS, GIST, RECENT, ROLES, SPEAKERS, Turns
 
@@ -43,7 +53,8 @@ def fill_archive(
     archive.put("cases", cases)
     archive.put("gist_axes", axes := main_axes(gists, GIST_AXES))  # every answer reads all the gists
     archive.put("gists", functional.normalize(gists @ axes).half())
-    archive.put_incidence("words", turns.words[cases - 1] + turns.words[cases])
+    words = turns.words()
+    archive.put_incidence("words", words[cases - 1] + words[cases])
 
 
 class Memory:
@@ -90,9 +101,9 @@ class Memory:
         self._speakers = Speakers(phrasing[speakers], brought_up, trends[-1].repeat(2))
 
         shown = visible[dialogue_of_turn[cases]]
-        self._case_films, self._gists_CD = turn_films[cases[shown]], archive.get("gists")[shown].float()
-        self._gist_axes = archive.get("gist_axes")
-        self.film_gists_ID = functional.normalize(weighted(csr_array(self._case_films.T), self._gists_CD))
+        self._case_films, gists_CD = turn_films[cases[shown]], archive.get("gists")[shown].float()
+        self._gists_CD, self._gist_axes = by_columns(gists_CD), archive.get("gist_axes")
+        self.film_gists_ID = functional.normalize(weighted(csr_array(self._case_films.T), gists_CD))
         words = archive.get_incidence("words", BUCKETS)[np.flatnonzero(shown)]
         self.word_rarity = rarity(words)
         films_by_word = csr_array(words.T @ self._case_films)

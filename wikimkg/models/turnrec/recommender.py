@@ -16,12 +16,13 @@ from wikimkg.models.turnrec.archive import Archive
 from wikimkg.models.turnrec.content import Content
 from wikimkg.models.turnrec.evidence import Evidence, figures_for
 from wikimkg.models.turnrec.first_stage import FirstStage
+from wikimkg.models.turnrec.matrices import by_columns
 from wikimkg.models.turnrec.memory import Memory
 from wikimkg.models.turnrec.ranker import Ranker
 from wikimkg.models.turnrec.sequences import Sequences
 from wikimkg.models.turnrec.settings import TurnRecSettings
 from wikimkg.models.turnrec.tokens import TokenVectors
-from wikimkg.models.turnrec.turns import WHOLE, Turns
+from wikimkg.models.turnrec.turns import Turns
 
 
 class TurnRecRecommender(Recommender):
@@ -59,7 +60,7 @@ class TurnRecRecommender(Recommender):
         last = (turns.lengths.cumsum() - 1).tolist()
         sequences = Sequences(contexts, texts_TD, last, self.catalogue, self.settings.turn_mentions)
         scores_BI = torch.stack([self.first_stages[n](sequences, self._nodes[n]) for n in folds]).mean(0).cpu()
-        named_BI = turns.films_in(WHOLE)[0] > 0
+        named_BI = turns.films_by_view[0] > 0
         is_barred_BI = named_BI & ~named_BI.all(1, keepdim=True)
         return scores_BI - scores_BI.masked_fill(is_barred_BI, -torch.inf).logsumexp(1, keepdim=True)
 
@@ -76,4 +77,4 @@ class TurnRecRecommender(Recommender):
     @cached_property
     def _nodes(self) -> list[Tensor]:
         with torch.no_grad():
-            return [stage.films(self.catalogue) for stage in self.first_stages]
+            return [by_columns(stage.films(self.catalogue)) for stage in self.first_stages]

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn import functional
 
-from wikimkg.models.turnrec.matrices import binary, dense, rarity, scaled, uncommon, unit_rows, votes
+from wikimkg.models.turnrec.matrices import binary, dense, rarity, scaled, uncommon, unit_rows, votes, wide_product
 from wikimkg.models.turnrec.turns import SPEAKERS, Turns
 
 
@@ -26,11 +26,13 @@ class Speakers:
 
     def votes(self, turns: Turns) -> Iterator[Tensor]:
         """The films of speakers like each context's recommender, and of those who spoke to ones like its seeker."""
-        phrasing = unit_rows(scaled(binary(turns.weights(*SPEAKERS) @ turns.phrasing), columns=self._phrase_rarity))
+        phrasing = unit_rows(
+            scaled(binary(wide_product(turns.weights(*SPEAKERS), turns.phrasing)), columns=self._phrase_rarity)
+        )
         likeness = dense(phrasing @ self._speakers_by_phrase)
         own_BS, other_BS = functional.layer_norm(likeness, likeness.shape[1:], eps=1e-12).chunk(2)  # in deviations
         other_BS = other_BS[:, self._partner_S]
-        habits = unit_rows(scaled(turns.first_named(by="recommender"), columns=self._film_rarity))
+        habits = unit_rows(scaled(turns.suggested, columns=self._film_rarity))
         habits_BS = dense(habits @ self._speakers_by_film)
         likenesses = [
             0.7 * own_BS + 0.2 * other_BS + 5 * habits_BS + 2 * self._closeness_S,

@@ -62,7 +62,6 @@ class Turns:
         self._encode = encode
         self.films = incidence([turn.items for turn in self.turns], films)
         self.entities = incidence([turn.entities for turn in self.turns], entities)
-        self.words = incidence([words_of(turn.text) for turn in self.turns], BUCKETS)
         self.phrasing = incidence([phrasing_of(turn.text) for turn in self.turns], BUCKETS)
 
     @cached_property
@@ -85,9 +84,20 @@ class Turns:
         matrix.eliminate_zeros()
         return matrix
 
-    def films_in(self, *views: View) -> Tensor:
-        """Views by contexts by films: the weight of the turns that name each."""
-        return dense(self.weights(*views) @ self.films).unflatten(0, (len(views), -1))
+    @cached_property
+    def films_by_view(self) -> Tensor:
+        """Views by contexts by films: the weight of the turns that name each, in WHOLE, RECENT and PARTS."""
+        return dense(self.weights(WHOLE, RECENT, *PARTS) @ self.films).unflatten(0, (-1, len(self.lengths)))
+
+    @cached_property
+    def suggested(self) -> csr_array:
+        return self.first_named(by="recommender")
+
+    def words(self, titles: Sequence[Sequence[int]] | None = None) -> csr_array:
+        """Turns by words. Given each film's title words, a turn leaves out those of the films that it names."""
+        words = (set(words_of(turn.text)) for turn in self.turns)
+        left_out = ([titles[item] for item in turn.items] if titles else [] for turn in self.turns)
+        return incidence([[*own.difference(*others)] for own, others in zip(words, left_out, strict=True)], BUCKETS)
 
     def first_named(self, by: Role) -> csr_array:
         """Contexts by films: those that this speaker named before the other did."""
