@@ -43,7 +43,7 @@ class Content:
 
     def likenesses(self, films: np.ndarray) -> Tensor:
         """Films by traits by all films: how alike they are in title, in description, and by each relation."""
-        return dense(self._traits[films] @ self._films_by_trait).unflatten(1, (-1, self.films))
+        return torch.unflatten(dense(self._traits[films] @ self._films_by_trait), 1, (-1, self.films))
 
     def years_after(self, films_BM: Tensor, shortlist_BK: Tensor) -> Tensor:
         return self._years[shortlist_BK][:, None] - self._years[films_BM][..., None]

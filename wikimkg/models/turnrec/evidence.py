@@ -93,7 +93,7 @@ class Evidence:
     def _by_words(self, turns: Turns, shortlist_BK: Tensor) -> Iterator[Tensor]:
         def own(values: Tensor) -> Tensor:
             """From a row for each view of each context, or for each context, to views by contexts by films."""
-            values_VBI = values.unflatten(0, (-1, len(shortlist_BK)))
+            values_VBI = torch.unflatten(values, 0, (-1, len(shortlist_BK)))
             return values_VBI.gather(2, shortlist_BK.expand(len(values_VBI), -1, -1))
 
         views = turns.weights(*PARTS)

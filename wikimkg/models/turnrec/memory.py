@@ -113,7 +113,7 @@ class Memory:
 
     def links(self, films: np.ndarray) -> Tensor:
         """Films by kinds of link by all films: how each of `films` goes with every film."""
-        return dense(self._links[films]).unflatten(1, (-1, len(self.cases_I)))
+        return torch.unflatten(dense(self._links[films]), 1, (-1, len(self.cases_I)))
 
     def with_words(self, words: csr_array) -> Tensor:
         return dense(words @ self._films_by_word)

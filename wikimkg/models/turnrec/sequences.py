@@ -48,7 +48,7 @@ class Sequences:
 
     def in_rows(self, values: Tensor, padding: int = 0) -> Tensor:
         padded = values.new_full((self.shape[0] * self.shape[1], *values.shape[1:]), padding)
-        return padded.index_copy(0, self._place_S, values).unflatten(0, self.shape)
+        return torch.unflatten(padded.index_copy(0, self._place_S, values), 0, self.shape)
 
     def from_rows(self, values: Tensor) -> Tensor:
         return values.flatten(0, 1).index_select(0, self._place_S)

@@ -87,7 +87,7 @@ class Turns:
     @cached_property
     def films_by_view(self) -> Tensor:
         """Views by contexts by films: the weight of the turns that name each, in WHOLE, RECENT and PARTS."""
-        return dense(self.weights(WHOLE, RECENT, *PARTS) @ self.films).unflatten(0, (-1, len(self.lengths)))
+        return torch.unflatten(dense(self.weights(WHOLE, RECENT, *PARTS) @ self.films), 0, (-1, len(self.lengths)))
 
     @cached_property
     def suggested(self) -> csr_array:
