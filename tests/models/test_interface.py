@@ -111,7 +111,13 @@ def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, monkeyp
     monkeypatch.setattr(torch.linalg, "eigh", lambda matrix: SimpleNamespace(eigenvectors=-eigh(matrix).eigenvectors))
     resumed = train(model, batch_size=5)
     assert len(taken) == pd.read_csv(straight / "log.csv")["step"].count() + 1
-    torch.testing.assert_close(*(load_file(run / "weights.safetensors") for run in (straight, resumed)), rtol=0, atol=0)
+
+    def weights(run):  # the gists are stored with their axes, and change sign together with them
+        return {
+            name: own.abs() if "gist" in name else own for name, own in load_file(run / "weights.safetensors").items()
+        }
+
+    torch.testing.assert_close(weights(straight), weights(resumed), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("model", MODELS[:3])
