@@ -4,6 +4,7 @@ import tempfile
 import pytest
 
 from tests import toy
+from wikimkg.training.stepper import Stepper
 
 # Before anything imports Prefect: no analytics, and none of the developer's own servers or settings.
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "WIKIMKG_"))]:
@@ -50,3 +51,23 @@ def pauses(monkeypatch):
     asked = []
     monkeypatch.setattr("time.sleep", asked.append)
     return asked
+
+
+@pytest.fixture
+def stop_at(monkeypatch):
+    """Press Ctrl-C during the nth step from now, once. Return the list that counts the steps taken."""
+    step = Stepper.step
+
+    def stop_at(nth):
+        taken = []
+
+        def counted(*arguments):
+            taken.append(step(*arguments))
+            if len(taken) == nth:
+                raise KeyboardInterrupt
+            return taken[-1]
+
+        monkeypatch.setattr(Stepper, "step", counted)
+        return taken
+
+    return stop_at

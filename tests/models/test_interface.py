@@ -21,7 +21,6 @@ from wikimkg.hardware import choose_hardware
 from wikimkg.training import loop
 from wikimkg.training.run import Run
 from wikimkg.training.settings import TrainSettings
-from wikimkg.training.stepper import Stepper
 from wikimkg.training.trainer import train_model
 
 MODELS = ["kerl-small", "kmte", "turnrec", "lastturn"]
@@ -92,19 +91,11 @@ def test_rewriting_the_target_turn_and_all_later_ones_changes_no_score(train, tm
 
 @pytest.mark.parametrize("model", MODELS[1:3])
 @pytest.mark.parametrize("stop", [3, 11])
-def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, monkeypatch, model, stop):
+def test_a_stopped_training_resumes_to_the_same_weights(train, monkeypatch, stop_at, model, stop):
     train = partial(train, epochs=2)  # the eleventh step is of the main stage
     straight = train(model, "straight", batch_size=5)
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    step, taken = Stepper.step, []
-
-    def stopping(*arguments):
-        taken.append(step(*arguments))
-        if len(taken) == stop:
-            raise KeyboardInterrupt
-        return taken[-1]
-
-    monkeypatch.setattr(Stepper, "step", stopping)
+    taken = stop_at(stop)
     with pytest.raises(KeyboardInterrupt):
         train(model, batch_size=5)
     eigh = torch.linalg.eigh  # on another machine, its signs may differ

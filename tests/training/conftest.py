@@ -2,7 +2,6 @@ import pytest
 
 from wikimkg.training import plots
 from wikimkg.training.settings import TrainSettings
-from wikimkg.training.stepper import Stepper
 from wikimkg.training.trainer import train_model
 
 
@@ -22,23 +21,3 @@ def figures(monkeypatch):
     saved, save = [], plots._save
     monkeypatch.setattr(plots, "_save", lambda figure, out: (saved.append(figure), save(figure, out)))
     return saved
-
-
-@pytest.fixture
-def stop_at(monkeypatch):
-    """Press Ctrl-C during the nth step from now, once. Return the list that counts the steps taken."""
-    step = Stepper.step
-
-    def stop_at(nth):
-        taken = []
-
-        def counted(*arguments):
-            taken.append(step(*arguments))
-            if len(taken) == nth:
-                raise KeyboardInterrupt
-            return taken[-1]
-
-        monkeypatch.setattr(Stepper, "step", counted)
-        return taken
-
-    return stop_at

@@ -26,7 +26,8 @@ class Ranker(nn.Module):
         """Each member's scores. A member learns what to add to the first figure, which is the first stage's score."""
         first_BK, as_named_BFK = figures_BFK[:, 0].float(), figures_BFK[:, AS_NAMED].float()
         figures_BKF = (figures_BFK.mT.contiguous() - self.mean_F).div_(self.spread_F)
-        changes = [member(figures_BKF, first_BK.softmax(1), as_named_BFK, last_turn_BD) for member in self.members]
+        chances_BK = first_BK.softmax(1)
+        changes = [member(figures_BKF, chances_BK, as_named_BFK, last_turn_BD) for member in self.members]
         return torch.stack(changes).float() + 0.5 * first_BK
 
 
